@@ -1,0 +1,1 @@
+"""zerobind beside its peers, on the same inputs in one run. See `python -m benchmarks --help`."""

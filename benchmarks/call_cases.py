@@ -1,0 +1,111 @@
+"""The cases that call a model once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import models
+from .call_runners import Calls, Feed, IoBinding, OrtGraph, ThroughNumpy, Zerobind
+from .case import Case, Runner
+
+PEERS: dict[str, Callable[[Calls], Runner]] = {
+    "CuPy": partial(Zerobind, framework="cupy"),
+    "NumPy": ThroughNumpy,
+    "IOBinding": IoBinding,
+    "ORT graph": OrtGraph,
+}
+Random = np.random.Generator
+
+
+def normal(random: Random, *shape: int, dtype: Any = np.float32) -> Any:
+    return random.standard_normal(shape, np.float32).astype(dtype)
+
+
+def tokens(random: Random, batch: int, length: int) -> Any:
+    return random.integers(1000, 20000, (batch, length))
+
+
+def minilm_feed(random: Random, batch: int, length: int) -> Feed:
+    ids = tokens(random, batch, length)
+    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+
+
+def resnet_feed(random: Random, batch: int, width: int = 224) -> Feed:
+    return {"images": normal(random, batch, 3, 224, width, dtype=np.float16)}
+
+
+def gpt2_feed(random: Random, batch: int, past: int, length: int) -> Feed:
+    cache = [f"past_key_values.{layer}.{part}" for layer in range(12) for part in ("key", "value")]
+    return {
+        "input_ids": tokens(random, batch, length),
+        "attention_mask": np.ones((batch, past + length), np.int64),
+        "position_ids": np.tile(np.arange(past, past + length), (batch, 1)),
+        **{name: normal(random, batch, 12, past, 64) for name in cache},
+    }
+
+
+def t5_feed(random: Random) -> Feed:
+    feed = {"input_ids": tokens(random, 1, 1), "encoder_attention_mask": np.ones((1, 64), np.int64)}
+    for side, length in ("decoder", 31), ("encoder", 64):
+        names = [f"past_key_values.{layer}.{side}.{part}" for layer in range(6) for part in ("key", "value")]
+        feed |= {name: normal(random, 1, 8, length, 64) / 8 for name in names}
+    return feed
+
+
+def several(make: Callable[..., Feed], *sizes: int) -> Callable[[], list[Feed]]:
+    return lambda: [make(np.random.default_rng(seed), *sizes) for seed in range(7)]
+
+
+def minilm_feeds_of_every_shape() -> list[Feed]:
+    random = np.random.default_rng(0)
+    shapes = [(batch, length) for batch in range(1, 9) for length in range(8, 168)]
+    return [minilm_feed(random, *shapes[i]) for i in random.permutation(len(shapes))]
+
+
+def resnet_feeds_of_every_width() -> list[Feed]:
+    random = np.random.default_rng(0)
+    return [resnet_feed(random, 1, 128 + int(extra)) for extra in random.permutation(400)]
+
+
+def case(name: str, title: str, group: str, calls: Calls, peers: Mapping[str, float | None], **details: Any) -> Case:
+    runners = {"zerobind": partial(Zerobind, calls), **{peer: partial(PEERS[peer], calls) for peer in peers}}
+    targets = {peer: target for peer, target in peers.items() if target}
+    return Case(name, title, group, runners, targets, **details)
+
+
+def build_cases() -> list[Case]:
+    small, large, ordinary = "Small calls", "Large batches", "Calls that are not replayed"
+    linear = Calls(models.linear(), several(lambda random: {"x": normal(random, 4, 2)}))
+    fifty = Calls(models.fifty_tensors(), several(lambda random: {f"x{i}": normal(random, 4, 16) for i in range(50)}))
+    minilm = Calls(models.MINILM, several(minilm_feed, 1, 64))
+    resnet = Calls(models.RESNET, several(resnet_feed, 1))
+    t5 = Calls(models.T5_STEP, several(t5_feed))
+    gpt2 = Calls(models.GPT2, several(gpt2_feed, 1, 31, 1))
+    shapes = Calls(models.MINILM, minilm_feeds_of_every_shape, lambda feed: [(*feed["input_ids"].shape, 384)])
+    widths = Calls(models.RESNET, resnet_feeds_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
+    selection = Calls(models.selection(), several(lambda random: {"x": normal(random, 900, 256)}), lambda _: [None])
+    level = {"IOBinding": 0.97}
+    half = {"tolerance": 3e-2}
+
+    def peers(binding: float, graph: float) -> dict[str, float | None]:
+        return {"NumPy": None, "IOBinding": binding, "ORT graph": graph}
+
+    return [
+        case("linear", "Linear 2→5, batch 4", small, linear, {"CuPy": None, **peers(5, 1.5)}),
+        case("minilm", "MiniLM-L6, 1 x 64", small, minilm, peers(2, 0.97)),
+        case("resnet", "ResNet-50 fp16, batch 1", small, resnet, peers(2, 0.97), **half),
+        case("t5", "T5-small step, past 31, source 64", small, t5, peers(3.3, 0.95)),
+        case("gpt2", "GPT-2 step, past 31", small, gpt2, {"NumPy": None, "IOBinding": 4}),
+        case("fifty", "50 inputs and 50 outputs", small, fifty, {"IOBinding": 1}),
+        case("minilm-large", "MiniLM-L6, 64 x 128", large, Calls(models.MINILM, several(minilm_feed, 64, 128)), level),
+        case("resnet-large", "ResNet-50 fp16, batch 32", large, Calls(models.RESNET, several(resnet_feed, 32)), level, **half),
+        case("gpt2-large", "GPT-2, 8 x 128", large, Calls(models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
+        case("shapes", "MiniLM-L6, a new shape on each call", ordinary, shapes, level, calls_per_round=60),
+        case("widths", "ResNet-50, 16 new widths", ordinary, widths, level, calls_per_round=16, **half),
+        case("widths-again", "ResNet-50, those widths again", ordinary, widths, level, calls_per_round=16, rehearse=True, **half),
+        case("selection", "Rows selected by value", ordinary, selection, level),
+        case("no-replay", "MiniLM-L6, 1 x 64, replay off", ordinary, replace(minilm, zerobind_options={"replay": False}), level),
+    ]

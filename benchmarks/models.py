@@ -1,0 +1,46 @@
+"""Where the exported models are, and the small ones that are made on the spot."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from onnx import numpy_helper, parser
+
+EXPORTS = Path(os.environ.get("ZEROBIND_MODELS", Path(__file__).parents[1] / "build" / "models"))
+MINILM = EXPORTS / "minilm/onnx/model.onnx"
+RESNET = EXPORTS / "resnet50/model.onnx"
+GPT2 = EXPORTS / "gpt2/model.onnx"
+T5_STEP = EXPORTS / "t5/decoder_with_past_model.onnx"
+
+
+def build(graph: str, **weight_shapes: tuple[int, ...]) -> bytes:
+    model = parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> model {graph}')
+    random = np.random.default_rng(0)
+    for name, shape in weight_shapes.items():
+        values = random.standard_normal(shape) / np.sqrt(shape[-1])
+        model.graph.initializer.append(numpy_helper.from_array(values.astype(np.float32), name))
+    return bytes(model.SerializeToString())
+
+
+def linear() -> bytes:
+    """What torch exports for Linear(2, 5)."""
+    return build("(float[N, 2] x) => (float[N, 5] y) { y = Gemm<transB = 1>(x, w, b) }", w=(5, 2), b=(5,))
+
+
+def fifty_tensors() -> bytes:
+    inputs, outputs = (", ".join(f"float[N, 16] {name}{i}" for i in range(50)) for name in "xy")
+    return build(f"({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = Tanh(x{i})' for i in range(50))} }}")
+
+
+def selection() -> bytes:
+    """Scores rows and keeps those above zero, as a detector does. Its output's shape depends on values."""
+    return build(
+        """(float[N, 256] x) => (float[M, 256] kept) <float zero = {0}> {
+            hidden = MatMul(x, w)
+            scores = MatMul(x, v)
+            good = Greater(scores, zero)
+            kept = Compress<axis = 0>(hidden, good)
+        }""",
+        w=(256, 256),
+        v=(256,),
+    )

@@ -1,0 +1,216 @@
+/* zerobind: run an ONNX model on arrays that are already on the GPU.
+ *
+ * Rules for this file, which is the one contract of every front end:
+ * - It only grows. A struct that starts with `size` may gain fields at its end: zero it, then set `size` to its
+ *   sizeof. Other structs never change.
+ * - A function that can fail returns a status, and zb_last_error() has the message. No exception gets out.
+ * - A stream is a cudaStream_t of the device's primary context. NULL is the legacy default stream. On the CPU it is
+ *   ignored, and work is done on return. A stream need only live for the call, unless a function says otherwise.
+ * - The host waits for the GPU only where a function says so, or to get a value that the host needs.
+ * - Every function may be called from any thread. Handles may be released in any order.
+ */
+#ifndef ZEROBIND_ZEROBIND_H
+#define ZEROBIND_ZEROBIND_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ZB_API __attribute__((visibility("default")))
+#define ZB_MAX_RANK 16
+
+typedef enum zb_status {
+  ZB_OK = 0,
+  ZB_ERROR = 1,
+  ZB_INPUT_ERROR = 2,
+  ZB_MODEL_ERROR = 3,
+  ZB_SETUP_ERROR = 4,
+  ZB_OUT_OF_MEMORY = 5
+} zb_status;
+
+typedef struct zb_session zb_session;
+typedef struct zb_tensor zb_tensor;
+
+/* `release(context)` is called once, from any thread, when zerobind and the GPU are done with what it owns. That
+ * includes a call that fails. A NULL `release` means that there is no owner. */
+typedef struct zb_owner {
+  void* context;
+  void (*release)(void* context);
+} zb_owner;
+
+typedef struct zb_pair {
+  const char* key;
+  const char* value;
+} zb_pair;
+
+/* ---- The library ---- */
+
+ZB_API const char* zb_version(void);
+/* The message of this thread's last failure, valid until its next. */
+ZB_API const char* zb_last_error(void);
+/* Adds a folder in which to look for ONNX Runtime and NVIDIA's libraries. Call it before the first session. */
+ZB_API zb_status zb_add_library_directory(const char* directory);
+/* "cpu", "cuda" or "cuda:N". */
+ZB_API zb_status zb_device_from_name(const char* name, DLDevice* device);
+/* Names are NumPy's, such as "float32", "bool" and "bfloat16". */
+ZB_API zb_status zb_type_from_name(const char* name, DLDataType* type);
+ZB_API zb_status zb_type_name(DLDataType type, const char** name);
+
+/* ---- Tensors ---- */
+
+#define ZB_MEMORY_READ_ONLY 1U
+/* The memory's owner works on it on `stream`, which must outlive the tensor. Each use of the tensor is ordered
+ * after that stream's earlier work and before its later work. */
+#define ZB_MEMORY_HAS_STREAM 2U
+
+typedef struct zb_memory {
+  size_t size;
+  const DLTensor* array;
+  zb_owner owner;
+  uint32_t flags;
+  void* stream;
+} zb_memory;
+
+/* A tensor over someone else's memory, which zerobind never frees. The address is checked when it is used. */
+ZB_API zb_status zb_tensor_wrap(const zb_memory* memory, zb_tensor** tensor);
+/* A dense tensor whose values are not set. */
+ZB_API zb_status zb_tensor_empty(DLDevice device, DLDataType type, const int64_t* shape, int32_t rank, void* stream,
+                                 zb_tensor** tensor);
+/* Another handle to the same memory: all of it if `part` is NULL, or else that part. */
+ZB_API zb_status zb_tensor_view(const zb_tensor* tensor, const DLTensor* part, zb_tensor** view);
+/* The memory goes when its last handle has gone and the GPU is done with it. NULL is ignored. */
+ZB_API void zb_tensor_release(zb_tensor* tensor);
+/* Valid as long as the handle. */
+ZB_API const DLTensor* zb_tensor_array(const zb_tensor* tensor);
+ZB_API int zb_tensor_is_read_only(const zb_tensor* tensor);
+/* Between any layouts of one shape and type, and between a GPU and the host. A copy to the host waits. */
+ZB_API zb_status zb_tensor_copy(zb_tensor* to, const zb_tensor* from, void* stream);
+/* Put your own work on a tensor between these two. The first orders the stream after all earlier uses; the second
+ * makes later uses, and the release of the memory, wait for what the stream holds by then. */
+ZB_API zb_status zb_tensor_begin_use(zb_tensor* tensor, void* stream);
+ZB_API zb_status zb_tensor_end_use(zb_tensor* tensor, void* stream);
+/* Whether the GPU has finished all the work that zerobind has queued on the tensor. */
+ZB_API zb_status zb_tensor_is_read(const zb_tensor* tensor, int* is_read);
+ZB_API zb_status zb_tensor_wait_until_read(const zb_tensor* tensor);
+
+/* ---- Sessions ---- */
+
+#define ZB_SESSION_NO_REPLAY 1U
+#define ZB_SESSION_NO_FUSION 2U
+
+typedef struct zb_session_options {
+  size_t size;
+  /* Either a path, or the bytes of a model, which need only last for the call. */
+  const char* path;
+  const void* model;
+  size_t model_bytes;
+  const char* device; /* NULL for "cuda" */
+  uint32_t flags;
+  size_t replay_memory; /* bytes of recordings; 0 for 2 GiB */
+  const zb_pair* session_options;
+  size_t session_option_count;
+  const zb_pair* provider_options;
+  size_t provider_option_count;
+} zb_session_options;
+
+typedef struct zb_tensor_spec {
+  const char* name;
+  const char* onnx_type; /* such as "tensor(float)" */
+  DLDataType type;
+  int32_t rank;               /* -1 if the model leaves it open */
+  const int64_t* shape;       /* -1 for an open size */
+  const char* const* symbols; /* for each axis, its name or "" */
+  int32_t is_optional;
+  int32_t has_default;
+} zb_tensor_spec;
+
+/* It, and all that it points to, is valid as long as the session. */
+typedef struct zb_model_info {
+  size_t size;
+  DLDevice device;
+  const zb_tensor_spec* inputs; /* those with defaults come last */
+  size_t input_count;
+  const zb_tensor_spec* outputs;
+  size_t output_count;
+  const char* producer_name;
+  const char* graph_name;
+  const char* domain;
+  const char* description;
+  const char* graph_description;
+  int64_t version;
+  const zb_pair* metadata;
+  size_t metadata_count;
+} zb_model_info;
+
+/* Set `tensor` or `array`. An array is only borrowed: it must be ready on the call's stream, and stay valid and
+ * unchanged until that stream has passed the call. On the host it is read before the call returns. */
+typedef struct zb_input {
+  size_t index;
+  const zb_tensor* tensor;
+  const DLTensor* array;
+} zb_input;
+
+typedef struct zb_output {
+  size_t index;
+  /* Optional, and at most one: your memory, of the output's shape or flat with room for it. */
+  zb_tensor* tensor;
+  const DLTensor* array;
+  /* Set by the call. `result` is a handle for you to release, made only if there is no memory of yours. */
+  zb_tensor* result;
+  DLDataType type;
+  int32_t rank;
+  int64_t shape[ZB_MAX_RANK];
+  /* Set by zb_call.allocate. */
+  void* data;
+} zb_output;
+
+/* Outputs without memory of yours go to the host, not to the session's device. */
+#define ZB_CALL_HOST_OUTPUTS 1U
+/* The arrays come from a framework, so their addresses need no check. */
+#define ZB_CALL_TRUST_ARRAYS 2U
+
+typedef struct zb_call {
+  size_t size;
+  const zb_input* inputs;
+  size_t input_count;
+  zb_output* outputs;
+  size_t output_count;
+  uint32_t flags;
+  void* stream;
+  /* The call is also ordered after these streams' earlier work, and before their later work. */
+  void* const* other_streams;
+  size_t other_stream_count;
+  /* Kept until the GPU has finished the call. */
+  zb_owner hold;
+  /* Optional. Once shapes are known, it sets `data` to dense memory in each output that has no `tensor` or `array`,
+   * and returns 0, or else fails the call. It is called again if the shapes turn out to be different. */
+  int (*allocate)(void* context, zb_output* outputs, size_t count);
+  void* allocate_context;
+} zb_call;
+
+typedef struct zb_counter {
+  const char* name;
+  uint64_t value;
+} zb_counter;
+
+ZB_API zb_status zb_session_open(const zb_session_options* options, zb_session** session);
+/* Waits for the session's queued work. Its outputs stay valid. NULL is ignored. */
+ZB_API void zb_session_release(zb_session* session);
+ZB_API const zb_model_info* zb_session_info(const zb_session* session);
+/* The call that records a signature waits for the GPU. A replayed call does not. */
+ZB_API zb_status zb_session_run(zb_session* session, const zb_call* call);
+/* Both results are valid until this thread calls the same function again. */
+ZB_API zb_status zb_session_stats(const zb_session* session, const zb_counter** counters, size_t* count);
+ZB_API zb_status zb_session_explain(const zb_session* session, const char** text);
+/* Waits for the session's queued work, drops its recordings and gives idle GPU memory back to the driver. */
+ZB_API zb_status zb_session_trim(zb_session* session);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <forward_list>
+#include <functional>
+#include <vector>
+
+#include "session.hpp"
+
+namespace zerobind::python {
+
+// Gathers one call's Python arguments, and turns them into a zb_call and its results back into arrays.
+class Call {
+ public:
+  explicit Call(const Session& session) : session_(session), info_(session.info()) {}
+
+  // Outputs must be requested before buffers are set.
+  void request(std::size_t output);
+  void request_all();
+  // Inputs by position, by name or in one mapping, and the keywords `out` and `stream`.
+  void read_arguments(const nb::tuple& arguments, nb::handle keywords);
+  void read_mapping(nb::handle inputs);
+  void set_buffers(nb::handle out);
+  void set_stream(nb::handle stream);
+
+  // Returns a list. Outputs go to `framework`, or, if that is null, to the inputs'.
+  nb::object perform(Framework* framework, const std::function<zb_status(const zb_call*)>& run);
+  // The framework of the first GPU input, else of the first array. Null if there is none.
+  Framework* input_framework() const { return gpu_framework_ != nullptr ? gpu_framework_ : first_framework_; }
+  bool has_gpu_input() const { return gpu_framework_ != nullptr; }
+
+ private:
+  struct Result {
+    nb::object value;  // the caller's buffer, or what was allocated
+    const Array* buffer = nullptr;
+  };
+
+  void add_input(std::size_t index, nb::handle value);
+  void set_buffer(std::size_t position, nb::handle value);
+  void note_stream(Framework& framework, const Array* array);
+  nb::object hold_arrays() const;
+  static int allocate(void* self, zb_output* outputs, std::size_t count) noexcept;
+  nb::object finish(std::size_t position);
+
+  const Session& session_;
+  const zb_model_info& info_;
+  std::forward_list<Array> arrays_;
+  std::vector<zb_input> inputs_;
+  std::vector<zb_output> outputs_;
+  std::vector<Result> results_;
+  Framework* first_framework_ = nullptr;
+  Framework* gpu_framework_ = nullptr;
+  Framework* output_framework_ = nullptr;
+  // The first is the call's own. The rest are other frameworks' current streams.
+  std::vector<void*> streams_;
+  std::exception_ptr allocation_failure_;
+};
+
+// zerobind.Outputs
+nb::object make_outputs(nb::handle positions, nb::handle values);
+
+}  // namespace zerobind::python

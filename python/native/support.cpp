@@ -1,0 +1,65 @@
+#include "support.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace zerobind::python {
+namespace {
+
+std::atomic<bool> exiting = false;
+
+void release_object(void* object) {
+  if (exiting) return;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  Py_DECREF(static_cast<PyObject*>(object));
+  PyGILState_Release(state);
+}
+
+}  // namespace
+
+nb::object package_member(const char* module, const char* name) {
+  return nb::module_::import_((std::string("zerobind.") + module).c_str()).attr(name);
+}
+
+void raise(zb_status status, const std::string& message) {
+  constexpr std::array kClasses{"Error", "Error", "InputError", "ModelError", "SetupError", "OutOfMemoryError"};
+  // Paths and a damaged model's names need not be UTF-8.
+  const nb::object words =
+      take(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
+  PyErr_SetObject(package_member("_errors", kClasses.at(status)).ptr(), words.ptr());
+  throw nb::python_error();
+}
+
+zb_owner own(nb::object object) { return {object.release().ptr(), release_object}; }
+
+void stop_releasing_owners() { exiting = true; }
+
+std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t> shape, std::int64_t step) {
+  std::array<std::int64_t, ZB_MAX_RANK> strides{};
+  for (std::size_t axis = shape.size(); axis-- > 0; step *= std::max<std::int64_t>(shape[axis], 1)) strides[axis] = step;
+  return strides;
+}
+
+nb::tuple to_tuple(std::span<const std::int64_t> values) {
+  auto tuple = nb::steal<nb::tuple>(take(PyTuple_New(static_cast<Py_ssize_t>(values.size()))).release());
+  Py_ssize_t at = 0;
+  for (const std::int64_t value : values) PyTuple_SET_ITEM(tuple.ptr(), at++, PyLong_FromLongLong(value));
+  return tuple;
+}
+
+std::string device_name(DLDevice device) {
+  return is_on_gpu(device) ? "cuda:" + std::to_string(device.device_id) : "cpu";
+}
+
+const char* type_name(DLDataType type) {
+  const char* name = nullptr;
+  check(zb_type_name(type, &name));
+  return name;
+}
+
+void* stream_handle(nb::handle stream) {
+  static const nb::handle to_integer = forever(package_member("_frameworks", "stream_handle"));
+  return PyLong_AsVoidPtr(to_integer(stream).ptr());
+}
+
+}  // namespace zerobind::python

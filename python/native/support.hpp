@@ -1,0 +1,59 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <zerobind/zerobind.h>
+
+#include <array>
+#include <span>
+#include <string>
+
+namespace nb = nanobind;
+
+namespace zerobind::python {
+
+// A function or class from the package's Python code.
+nb::object package_member(const char* module, const char* name);
+
+[[noreturn]] void raise(zb_status status, const std::string& message);
+
+inline void check(zb_status status) {
+  if (status != ZB_OK) raise(status, zb_last_error());
+}
+
+// For a C function that may wait. No thread waits for the core's locks with the GIL, so callbacks may take it.
+template <class Function>
+void check_without_gil(Function&& function) {
+  zb_status status = ZB_OK;
+  {
+    const nb::gil_scoped_release released;
+    status = function();
+  }
+  check(status);
+}
+
+// Takes a new reference from Python's C API, which is null after an error.
+inline nb::object take(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// For names and caches that must not be released after the interpreter has gone.
+inline nb::handle forever(nb::object object) { return object.release(); }
+inline nb::handle intern(const char* name) { return PyUnicode_InternFromString(name); }
+
+// Keeps the object alive until the core releases it, from any thread.
+zb_owner own(nb::object object);
+// From now on, owners leak: taking the GIL during shutdown can hang or kill a thread.
+void stop_releasing_owners();
+
+// The strides of a row-major array whose neighbouring elements are `step` apart.
+std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t> shape, std::int64_t step);
+nb::tuple to_tuple(std::span<const std::int64_t> values);
+std::string device_name(DLDevice device);
+const char* type_name(DLDataType type);
+// Takes an integer handle, or a stream of any framework.
+void* stream_handle(nb::handle stream);
+
+inline bool is_on_gpu(DLDevice device) { return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged; }
+
+}  // namespace zerobind::python

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "support.hpp"
+
+namespace zerobind::python {
+
+struct TensorRelease {
+  void operator()(zb_tensor* tensor) const { zb_tensor_release(tensor); }
+};
+using TensorHandle = std::unique_ptr<zb_tensor, TensorRelease>;
+
+// zerobind.Tensor
+class Tensor {
+ public:
+  explicit Tensor(zb_tensor* handle, std::optional<void*> stream = std::nullopt) : handle_(handle), stream_(stream) {}
+  static Tensor wrap(const DLTensor& array, zb_owner owner, bool read_only, std::optional<void*> stream);
+  // Shares the memory of any array.
+  static nb::object over(nb::handle value);
+
+  zb_tensor* get() const { return handle_.get(); }
+  const DLTensor& array() const { return *zb_tensor_array(get()); }
+  std::span<const std::int64_t> shape() const { return {array().shape, static_cast<std::size_t>(array().ndim)}; }
+  std::span<const std::int64_t> strides() const { return {array().strides, shape().size()}; }
+  // The stream on which the memory's owner works, if one was named.
+  std::optional<void*> stream() const { return stream_; }
+
+  Tensor copy_to(DLDevice device) const;
+  // The start of a flat tensor, in the given shape.
+  Tensor leading_part(std::span<const std::int64_t> shape) const;
+
+ private:
+  TensorHandle handle_;
+  std::optional<void*> stream_;
+};
+
+void bind_tensor(nb::module_& module);
+
+}  // namespace zerobind::python

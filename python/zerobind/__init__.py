@@ -1,0 +1,25 @@
+"""Run an ONNX model on arrays that are already on the GPU, and leave the results there."""
+
+from . import _libraries, _native
+from ._arrays import asarray
+from ._errors import Error, InputError, ModelError, OutOfMemoryError, SetupError
+from ._native import Tensor
+from ._outputs import Outputs
+from ._session import ModelMetadata, Session, TensorSpec
+
+__all__ = [
+    "Error",
+    "InputError",
+    "ModelError",
+    "ModelMetadata",
+    "OutOfMemoryError",
+    "Outputs",
+    "Session",
+    "SetupError",
+    "Tensor",
+    "TensorSpec",
+    "asarray",
+]
+__version__ = _native.version
+
+_libraries.announce_wheels()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/view.hpp"
+
+namespace zerobind {
+
+// Whether two views have a byte in common. Interleaved views, such as two columns of one matrix, do not.
+// A layout too tangled to decide quickly counts as overlapping.
+bool share_bytes(const View& a, const View& b);
+
+// Whether two elements of one view may lie at the same address.
+bool overlaps_itself(const View& view);
+
+}  // namespace zerobind

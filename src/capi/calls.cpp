@@ -1,0 +1,71 @@
+#include "capi/calls.hpp"
+
+namespace zerobind::capi {
+namespace {
+
+Tensor read_tensor(const zb_tensor* tensor, const DLTensor* array, const zb_call& call) {
+  if ((tensor == nullptr) == (array == nullptr)) fail(Fault::input, "expected either a tensor or an array");
+  if (tensor != nullptr) return tensor->tensor;
+  return {View::from_dlpack(*array), nullptr, false, (call.flags & ZB_CALL_TRUST_ARRAYS) == 0};
+}
+
+void report_shapes(std::span<const Output> outputs, zb_output* reports) {
+  for (const Output& output : outputs) {
+    const View& view = output.result.view;
+    reports->type = traits(view.type).dlpack;
+    reports->rank = static_cast<std::int32_t>(view.shape.size());
+    std::ranges::copy(view.shape, reports->shape);
+    ++reports;
+  }
+}
+
+void allocate_with_caller(const zb_call& call, std::span<Output> outputs) {
+  report_shapes(outputs, call.outputs);
+  if (call.allocate(call.allocate_context, call.outputs, outputs.size()) != 0) {
+    fail(Fault::out_of_memory, "the caller's allocator could not make the outputs");
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].buffer) continue;
+    View& view = outputs[i].result.view;
+    view.data = static_cast<std::byte*>(call.outputs[i].data);
+    if (view.data == nullptr && view.bytes() > 0) fail(Fault::other, "the caller's allocator left an output NULL");
+  }
+}
+
+}  // namespace
+
+void perform(Session& session, const zb_call* call, const std::function<void(Operation&, const Call&)>& run) {
+  const zb_call given = read_sized(call, "call");
+  Owner hold = adopt(given.hold);
+  const model::Interface& interface = session.interface();
+
+  std::vector<Input> inputs;
+  inputs.reserve(given.input_count);
+  for (const zb_input& input : items(given.inputs, given.input_count, "call.inputs")) {
+    inputs.emplace_back(input.index, about("input", spec_at(interface.inputs, input.index, "input"),
+                                           [&] { return read_tensor(input.tensor, input.array, given); }));
+  }
+  std::vector<Output> outputs;
+  outputs.reserve(given.output_count);
+  for (zb_output& output : items(given.outputs, given.output_count, "call.outputs")) {
+    output.result = nullptr;
+    outputs.emplace_back().index = output.index;
+    if (output.tensor == nullptr && output.array == nullptr) continue;
+    outputs.back().buffer = about("output", spec_at(interface.outputs, output.index, "output"),
+                                  [&] { return read_tensor(output.tensor, output.array, given); });
+  }
+  Call core{inputs, outputs, (given.flags & ZB_CALL_HOST_OUTPUTS) != 0 ? kHost : session.device().id(), nullptr};
+  if (given.allocate != nullptr) core.allocate = [&](std::span<Output> all) { allocate_with_caller(given, all); };
+  {
+    Operation operation = session.begin(given.stream);
+    if (hold.use_count() > 0) operation.hold(std::move(hold));
+    for (void* other : items(given.other_streams, given.other_stream_count, "call.other_streams")) operation.join(other);
+    run(operation, core);
+  }
+  report_shapes(outputs, given.outputs);
+  for (std::size_t i = 0; given.allocate == nullptr && i < outputs.size(); ++i) {
+    if (!outputs[i].buffer) given.outputs[i].result = new zb_tensor(std::move(outputs[i].result));
+  }
+}
+
+}  // namespace zerobind::capi

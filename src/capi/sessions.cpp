@@ -1,0 +1,74 @@
+#include "capi/calls.hpp"
+#include "capi/model_info.hpp"
+
+using namespace zerobind;
+using namespace zerobind::capi;
+
+struct zb_session {
+  std::shared_ptr<Session> session;
+  ModelInfo info{session->interface(), session->device().id()};
+};
+
+namespace {
+
+model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* name) {
+  model::Pairs result;
+  for (const zb_pair& pair : items(pairs, count, name)) {
+    result.emplace_back(&required(pair.key, "a key"), &required(pair.value, "a value"));
+  }
+  return result;
+}
+
+}  // namespace
+
+zb_status zb_session_open(const zb_session_options* options, zb_session** session) {
+  return guarded([&] {
+    const zb_session_options given = read_sized(options, "options");
+    zb_session*& result = required(session, "session");
+    if ((given.path == nullptr) == (given.model == nullptr)) fail(Fault::input, "expected either a path or a model");
+    ort::Source source{std::span(static_cast<const std::byte*>(given.model), given.model_bytes),
+                       read_pairs(given.session_options, given.session_option_count, "session_options"),
+                       read_pairs(given.provider_options, given.provider_option_count, "provider_options")};
+    if (given.path != nullptr) source.model = std::filesystem::path(given.path);
+    SessionOptions chosen;
+    if (given.device != nullptr) chosen.device = device_from_name(given.device);
+    chosen.replay = (given.flags & ZB_SESSION_NO_REPLAY) == 0;
+    if (given.replay_memory > 0) chosen.replay_memory = given.replay_memory;
+    result = new zb_session{std::make_shared<Session>(source, chosen)};
+  });
+}
+
+void zb_session_release(zb_session* session) { delete session; }
+
+const zb_model_info* zb_session_info(const zb_session* session) {
+  return session != nullptr ? session->info.get() : nullptr;
+}
+
+zb_status zb_session_run(zb_session* session, const zb_call* call) {
+  return guarded([&] {
+    Session& core = *required(session, "session").session;
+    perform(core, call, [&](Operation& operation, const Call& converted) { core.run(operation, converted); });
+  });
+}
+
+zb_status zb_session_stats(const zb_session* session, const zb_counter** counters, size_t* count) {
+  return guarded([&] {
+    thread_local std::vector<zb_counter> kept;
+    kept.clear();
+    for (const auto& [name, value] : required(session, "session").session->statistics()) kept.push_back({name, value});
+    required(counters, "counters") = kept.data();
+    required(count, "count") = kept.size();
+  });
+}
+
+zb_status zb_session_explain(const zb_session* session, const char** text) {
+  return guarded([&] {
+    thread_local std::string kept;
+    kept = required(session, "session").session->explain();
+    required(text, "text") = kept.c_str();
+  });
+}
+
+zb_status zb_session_trim(zb_session* session) {
+  return guarded([&] { required(session, "session").session->trim(); });
+}

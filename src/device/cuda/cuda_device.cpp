@@ -1,0 +1,197 @@
+#include "device/cuda/cuda_device.hpp"
+
+#include "device/cuda/launch.hpp"
+#include "device/cuda/pointers.hpp"
+#include "environment/driver.hpp"
+
+namespace zerobind {
+namespace {
+
+CUevent event_of(const Mark& mark) { return static_cast<CUevent>(mark.event.get()); }
+
+bool is_finished(CUresult result, const char* function) {
+  if (result == CUDA_ERROR_NOT_READY) return false;
+  check_cuda(result, function);
+  return true;
+}
+
+CUmemoryPool create_pool(int gpu) {
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = gpu;
+  CUmemoryPool pool = nullptr;
+  ZB_CUDA(cuMemPoolCreate, &pool, &properties);
+  cuuint64_t keep_until_trimmed = UINT64_MAX;
+  ZB_CUDA(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_until_trimmed);
+  // Or an allocation could make one stream wait for another's unrelated work.
+  int no = 0;
+  ZB_CUDA(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &no);
+  return pool;
+}
+
+}  // namespace
+
+CudaDevice::CudaDevice(DeviceId id) : Device(id) {
+  int count = 0;
+  ZB_CUDA(cuDeviceGetCount, &count);
+  if (id.gpu >= count) fail(Fault::setup, "there is no device ", id, ": the driver shows ", count, " GPU(s)");
+  ZB_CUDA(cuDeviceGet, &handle_, id.gpu);
+  ZB_CUDA(cuDevicePrimaryCtxRetain, &context_, handle_);
+  const DeviceScope scope(*this);
+  // Now, because loading a module later could make a call wait for the whole GPU.
+  kernels_ = std::make_unique<CopyKernels>(load_kernels(CopyKernels::sources()), architecture());
+  pool_ = create_pool(id.gpu);
+  CUstream idle = nullptr;
+  ZB_CUDA(cuStreamCreate, &idle, CU_STREAM_NON_BLOCKING);
+  idle_stream_ = stream(idle);
+}
+
+std::string CudaDevice::name() const {
+  std::array<char, 256> name{};
+  ZB_CUDA(cuDeviceGetName, name.data(), name.size(), handle_);
+  return name.data();
+}
+
+int CudaDevice::architecture() const {
+  int major = 0;
+  int minor = 0;
+  ZB_CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle_);
+  ZB_CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle_);
+  return major * 10 + minor;
+}
+
+CUmodule CudaDevice::load_kernels(std::span<const SourceFile> sources) const {
+  CUmodule module = nullptr;
+  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(sources, architecture()).data());
+  return module;
+}
+
+Device::ThreadState CudaDevice::enter() {
+  CUcontext previous = nullptr;
+  ZB_CUDA(cuCtxGetCurrent, &previous);
+  if (previous != context_) ZB_CUDA(cuCtxSetCurrent, context_);
+  // In any other mode, polling an event or allocating here would break a capture in another thread.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  ZB_CUDA(cuThreadExchangeStreamCaptureMode, &mode);
+  return {previous, mode};
+}
+
+void CudaDevice::leave(ThreadState previous) noexcept {
+  ignoring_errors([&] {
+    auto mode = static_cast<CUstreamCaptureMode>(previous.capture_mode);
+    ZB_CUDA(cuThreadExchangeStreamCaptureMode, &mode);
+    if (previous.context != context_) ZB_CUDA(cuCtxSetCurrent, static_cast<CUcontext>(previous.context));
+  });
+}
+
+Stream CudaDevice::stream(void* handle) {
+  if (handle == nullptr || handle == CU_STREAM_LEGACY) return kLegacyStream;
+  CUstreamCaptureStatus status{};
+  ZB_CUDA(cuStreamIsCapturing, static_cast<CUstream>(handle), &status);
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE) {
+    fail(Fault::other, "the stream is being captured into a CUDA graph, and zerobind cannot be called inside a ",
+         "capture. Call it outside; it replays its own graphs.");
+  }
+  unsigned long long id = 0;
+  ZB_CUDA(cuStreamGetId, static_cast<CUstream>(handle), &id);
+  return {handle, id + kLegacyStream.id + 1};
+}
+
+std::shared_ptr<void> CudaDevice::record_event(Stream stream) {
+  CUevent event = nullptr;
+  {
+    const std::scoped_lock lock(events_mutex_);
+    if (!spare_events_.empty()) {
+      event = spare_events_.back();
+      spare_events_.pop_back();
+    }
+  }
+  if (event == nullptr) ZB_CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+  std::shared_ptr<void> shared(event, [this](CUevent spare) {
+    const std::scoped_lock lock(events_mutex_);
+    spare_events_.push_back(spare);
+  });
+  ZB_CUDA(cuEventRecord, event, cuda_stream(stream));
+  return shared;
+}
+
+Mark CudaDevice::mark(Stream stream) {
+  return {stream.id, stream.id == kLegacyStream.id ? nullptr : record_event(stream)};
+}
+
+void CudaDevice::pin(Mark& mark) {
+  if (mark.stream != 0 && !mark.event) mark.event = record_event(kLegacyStream);
+}
+
+void CudaDevice::order_after(Stream stream, Mark& mark) {
+  if (mark.stream == 0 || mark.stream == stream.id) return;
+  pin(mark);
+  ZB_CUDA(cuStreamWaitEvent, cuda_stream(stream), event_of(mark), 0);
+}
+
+bool CudaDevice::has_passed(Mark& mark) {
+  if (mark.stream == 0) return true;
+  if (mark.event) return is_finished(driver().cuEventQuery(event_of(mark)), "cuEventQuery");
+  if (is_finished(driver().cuStreamQuery(nullptr), "cuStreamQuery")) return true;
+  pin(mark);
+  return false;
+}
+
+void CudaDevice::wait_for(Mark& mark) {
+  pin(mark);
+  if (mark.event) ZB_CUDA(cuEventSynchronize, event_of(mark));
+}
+
+void CudaDevice::wait_for(Stream stream) { ZB_CUDA(cuStreamSynchronize, cuda_stream(stream)); }
+
+std::byte* CudaDevice::allocate(std::size_t bytes, Stream stream) {
+  CUdeviceptr memory = 0;
+  const CUresult result =
+      driver().cuMemAllocFromPoolAsync(&memory, std::max<std::size_t>(bytes, 1), pool_, cuda_stream(stream));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    fail(Fault::out_of_memory, "out of memory on ", id(), ": ", bytes, " more bytes were needed");
+  }
+  check_cuda(result, "cuMemAllocFromPoolAsync");
+  return pointer_to(memory);
+}
+
+void CudaDevice::free(std::byte* memory, Stream stream) {
+  ZB_CUDA(cuMemFreeAsync, cuda_address(memory), cuda_stream(stream));
+}
+
+void CudaDevice::trim() {
+  // The pool gives back only what the host has seen freed.
+  wait_for(idle_stream_);
+  ZB_CUDA(cuMemPoolTrimTo, pool_, 0);
+}
+
+bool CudaDevice::owns(const void* memory) const { return ask_about_pointer(memory).pool == pool_; }
+
+std::size_t CudaDevice::reserved_bytes() const {
+  cuuint64_t bytes = 0;
+  ZB_CUDA(cuMemPoolGetAttribute, pool_, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes);
+  return bytes;
+}
+
+void CudaDevice::copy(const View& to, const View& from, Stream stream) {
+  start(kernels_->strided(to.data, from.data, merge_axes(to, from), size_of(to.type)), stream);
+}
+
+void CudaDevice::copy(std::span<const Segment> segments, Stream stream) {
+  while (!segments.empty()) {
+    const std::size_t count = std::min<std::size_t>(segments.size(), BatchCopy::kCapacity);
+    start(kernels_->batch(segments.first(count)), stream);
+    segments = segments.subspan(count);
+  }
+}
+
+void CudaDevice::download(Segment segment, Stream stream) {
+  ZB_CUDA(cuMemcpyAsync, cuda_address(segment.to), cuda_address(segment.from), segment.bytes, cuda_stream(stream));
+}
+
+void CudaDevice::fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) {
+  if (bytes > 0) ZB_CUDA(cuMemsetD8Async, cuda_address(memory), value, bytes, cuda_stream(stream));
+}
+
+}  // namespace zerobind

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <mutex>
+#include <vector>
+
+#include "device/cuda/copy_kernels.hpp"
+#include "device/cuda/upload_ring.hpp"
+#include "device/device.hpp"
+
+namespace zerobind {
+
+// A GPU, through its primary context, which the frameworks share. Memory comes from a driver pool of our own.
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(DeviceId id);
+
+  std::string name() const override;
+  // Libraries choose kernels by alignment, up to this. One class of alignment keeps it out of signatures.
+  std::size_t alignment(ElementType /*type*/) const override { return 256; }
+
+  Stream stream(void* handle) override;
+  Stream idle_stream() override { return idle_stream_; }
+  Mark mark(Stream stream) override;
+  void pin(Mark& mark) override;
+  using Device::order_after;
+  void order_after(Stream stream, Mark& mark) override;
+  bool has_passed(Mark& mark) override;
+  void wait_for(Mark& mark) override;
+  void wait_for(Stream stream) override;
+
+  std::byte* allocate(std::size_t bytes, Stream stream) override;
+  void free(std::byte* memory, Stream stream) override;
+  void trim() override;
+
+  void copy(const View& to, const View& from, Stream stream) override;
+  void copy(std::span<const Segment> segments, Stream stream) override;
+  bool upload(Segment segment, Stream stream) override { return uploads_.upload(segment, stream); }
+  void download(Segment segment, Stream stream) override;
+
+  ThreadState enter() override;
+  void leave(ThreadState previous) noexcept override;
+
+  CUdevice handle() const { return handle_; }
+  int architecture() const;
+  const CopyKernels& kernels() const { return *kernels_; }
+  CUmodule load_kernels(std::span<const SourceFile> sources) const;
+  void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream);
+  bool owns(const void* memory) const;
+  // All that the pool holds from the driver, for every session and tensor on this GPU.
+  std::size_t reserved_bytes() const;
+
+ private:
+  std::shared_ptr<void> record_event(Stream stream);
+
+  CUdevice handle_ = 0;
+  CUcontext context_ = nullptr;
+  CUmemoryPool pool_ = nullptr;
+  Stream idle_stream_;
+  std::unique_ptr<CopyKernels> kernels_;
+  UploadRing uploads_{*this};
+  std::mutex events_mutex_;
+  std::vector<CUevent> spare_events_;
+};
+
+}  // namespace zerobind

@@ -1,0 +1,46 @@
+#include "device/cuda/executable.hpp"
+
+#include <bit>
+
+#include "device/cuda/launch.hpp"
+#include "environment/driver.hpp"
+
+namespace zerobind {
+
+Executable::Executable(const Program& program) {
+  if (program.launches.empty()) return;
+  CUgraph graph = nullptr;
+  ZB_CUDA(cuGraphCreate, &graph, 0);
+  graph_.reset(graph);
+  for (const Launch& launch : program.launches) {
+    CUgraphNode& node = nodes_.emplace_back();
+    ZB_CUDA(cuGraphAddKernelNode, &node, graph, nullptr, 0, KernelParameters(launch).get());
+    for (const Launch::Attribute& attribute : launch.attributes) {
+      const auto value = std::bit_cast<CUlaunchAttributeValue>(attribute.value);
+      ZB_CUDA(cuGraphKernelNodeSetAttribute, node, static_cast<CUlaunchAttributeID>(attribute.id), &value);
+    }
+  }
+  for (const Program::Edge& edge : program.edges) {
+    auto kind = std::bit_cast<CUgraphEdgeData>(edge.kind);
+    if (program.launches[edge.to].starts_early) {
+      kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+      kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    }
+    ZB_CUDA(cuGraphAddDependencies, graph, &nodes_[edge.from], &nodes_[edge.to], &kind, 1);
+  }
+  ZB_CUDA(cuGraphInstantiate, &executable_, graph, 0);
+}
+
+Executable::~Executable() {
+  if (executable_ != nullptr) ignoring_errors([&] { ZB_CUDA(cuGraphExecDestroy, executable_); });
+}
+
+void Executable::update(std::size_t index, const Launch& launch) {
+  ZB_CUDA(cuGraphExecKernelNodeSetParams, executable_, nodes_[index], KernelParameters(launch).get());
+}
+
+void Executable::launch(Stream stream) {
+  if (executable_ != nullptr) ZB_CUDA(cuGraphLaunch, executable_, cuda_stream(stream));
+}
+
+}  // namespace zerobind

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "device/cuda/capture_stream.hpp"
+#include "device/program.hpp"
+
+namespace zerobind {
+
+// A program built into a CUDA graph in the current context. Not thread-safe.
+class Executable {
+ public:
+  explicit Executable(const Program& program);
+  ~Executable();
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  // Gives one kernel new arguments. Launches that are already queued keep the old ones.
+  void update(std::size_t index, const Launch& launch);
+  void launch(Stream stream);
+
+ private:
+  Graph graph_;  // the driver finds the nodes to update through it
+  std::vector<CUgraphNode> nodes_;
+  CUgraphExec executable_ = nullptr;
+};
+
+}  // namespace zerobind

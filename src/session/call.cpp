@@ -1,0 +1,79 @@
+#include "session/call.hpp"
+
+#include "base/overlap.hpp"
+
+namespace zerobind {
+namespace {
+
+void check_type_and_device(const View& view, const model::TensorSpec& spec, DeviceId device) {
+  if (view.device != device && !view.device.is_host()) {
+    fail(Fault::input, "expected an array on ", device, ", where the session is, got one on ", view.device);
+  }
+  if (view.type != spec.type) fail(Fault::input, "expected ", spec.type, ", got ", view.type);
+}
+
+void check_inputs(std::span<const Input> inputs, const std::vector<model::TensorSpec>& specs, DeviceId device) {
+  std::vector<bool> given(specs.size());
+  for (const Input& input : inputs) {
+    const model::TensorSpec& spec = spec_at(specs, input.index, "input");
+    about("input", spec, [&] {
+      const View& view = input.tensor.view;
+      if (given[input.index]) fail(Fault::input, "it was given twice");
+      check_type_and_device(view, spec, device);
+      if (!spec.admits(view.shape)) fail(Fault::input, "expected shape ", spec.describe_shape(), ", got ", view.shape);
+      input.tensor.check();
+    });
+    given[input.index] = true;
+  }
+  if (inputs.size() == specs.size()) return;
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (given[i] || !specs[i].is_required()) continue;
+    missing.push_back(text("'", specs[i].name, "' (", specs[i].type, specs[i].describe_shape(), ")"));
+  }
+  if (!missing.empty()) fail(Fault::input, "missing input ", join(missing));
+}
+
+void check_outputs(std::span<const Output> outputs, const std::vector<model::TensorSpec>& specs, DeviceId device) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const model::TensorSpec& spec = spec_at(specs, outputs[i].index, "output");
+    const std::optional<Tensor>& buffer = outputs[i].buffer;
+    if (!buffer) continue;
+    about("output", spec, [&] {
+      check_type_and_device(buffer->view, spec, device);
+      buffer->check_writable();
+      for (const Output& earlier : outputs.first(i)) {
+        if (!earlier.buffer || !share_bytes(buffer->view, earlier.buffer->view)) continue;
+        fail(Fault::input, "its buffer overlaps the one for output '", specs[earlier.index].name, "'");
+      }
+    });
+  }
+}
+
+}  // namespace
+
+const model::TensorSpec& spec_at(const std::vector<model::TensorSpec>& specs, std::size_t index, const char* role) {
+  if (index >= specs.size()) fail(Fault::input, "there is no ", role, " ", index, ": the model has ", specs.size());
+  return specs[index];
+}
+
+void check_call(const Call& call, const model::Interface& interface, DeviceId device) {
+  if (call.output_device != device && !call.output_device.is_host()) {
+    fail(Fault::input, "outputs can go to ", device, " or the host, not to ", call.output_device);
+  }
+  check_inputs(call.inputs, interface.inputs, device);
+  check_outputs(call.outputs, interface.outputs, device);
+}
+
+View fit_into_buffer(const View& buffer, const Dims& shape, const model::TensorSpec& spec) {
+  if (buffer.shape == shape) return buffer;
+  if (buffer.shape.size() != 1 || buffer.shape[0] < shape.product()) {
+    fail(Fault::input, "output '", spec.name, "': expected a buffer of shape ", shape, ", or a flat one with room for ",
+         shape.product(), " elements, got ", buffer.shape);
+  }
+  View part = View::dense(buffer.data, buffer.device, buffer.type, shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) part.strides[axis] *= buffer.strides[0];
+  return part;
+}
+
+}  // namespace zerobind

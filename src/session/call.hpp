@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "device/tensor.hpp"
+#include "model/interface.hpp"
+
+namespace zerobind {
+
+struct Input {
+  std::size_t index = 0;
+  Tensor tensor;
+};
+
+struct Output {
+  std::size_t index = 0;
+  // The caller's memory: of the output's shape, or flat with room for it.
+  std::optional<Tensor> buffer;
+  // Set by the call: where the output is, and its shape.
+  Tensor result;
+};
+
+struct Call {
+  std::span<const Input> inputs;
+  std::span<Output> outputs;
+  // Where outputs without a buffer go: the session's device or the host.
+  DeviceId output_device;
+  // Gives dense memory to each result that has no buffer, once its shape is set. Without it, they get new storage.
+  // It may be called again with other shapes.
+  std::function<void(std::span<Output>)> allocate;
+};
+
+// Refuses a call that does not fit the model or the device. The message names the tensor.
+void check_call(const Call& call, const model::Interface& interface, DeviceId device);
+
+// The part of the caller's buffer that holds an output of this shape.
+View fit_into_buffer(const View& buffer, const Dims& shape, const model::TensorSpec& spec);
+
+// Runs `check`, and puts the tensor's name in front of what it refuses.
+template <class Check>
+auto about(const char* role, const model::TensorSpec& spec, Check&& check) {
+  try {
+    return check();
+  } catch (const Error& error) {
+    fail(error.fault(), role, " '", spec.name, "': ", error.what());
+  }
+}
+
+const model::TensorSpec& spec_at(const std::vector<model::TensorSpec>& specs, std::size_t index, const char* role);
+
+}  // namespace zerobind

@@ -1,0 +1,189 @@
+#include "session/session.hpp"
+
+#include "device/cuda/cuda_device.hpp"
+#include "environment/ort_library.hpp"
+
+namespace zerobind {
+namespace {
+
+Device& open_device(DeviceId id) {
+  if (!id.is_host()) load_cuda_libraries();
+  return Device::get(id);
+}
+
+// ORT assumes that an output is written while the inputs stay as they are.
+bool overlaps_an_input(const View& output, std::span<const model::Operand> inputs) {
+  const ByteRange range = output.range();
+  return std::ranges::any_of(inputs, [&](const auto& input) { return input.view.range().intersects(range); });
+}
+
+std::string list_briefly(const std::vector<std::string>& items) {
+  constexpr std::size_t kMostListed = 12;
+  if (items.empty()) return "none";
+  if (items.size() <= kMostListed) return join(items);
+  return text(join(std::span(items).first(kMostListed)), " and ", items.size() - kMostListed, " more");
+}
+
+}  // namespace
+
+Session::Session(const ort::Source& source, const SessionOptions& options) : device_(open_device(options.device)) {
+  const DeviceScope scope(device_);
+  engine_ = std::make_unique<ort::Engine>(device_, source, options.replay, counts_);
+  replayer_ = std::make_unique<replay::Replayer>(*engine_, options.replay_memory);
+}
+
+Session::~Session() {
+  ignoring_errors([&] {
+    const DeviceScope scope(device_);
+    // Recordings that are still queued read the weights.
+    replayer_->drop_recordings();
+    replayer_.reset();
+    engine_.reset();
+    device_.retirement().collect_all();
+    device_.trim();
+  });
+  // Still here only if CUDA is unusable, as in a forked child, where ORT's clean-up could hang.
+  std::ignore = replayer_.release();
+  std::ignore = engine_.release();
+}
+
+void Session::run(Operation& operation, const Call& call) {
+  check_call(call, interface(), device_.id());
+  const Operands inputs = place_inputs(operation, call);
+  Operands outputs(call.outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].index = call.outputs[i].index;
+    if (const auto& buffer = call.outputs[i].buffer) operation.writes(*buffer);
+  }
+  replay::Replayer::Plan plan = replayer_->plan(inputs, outputs);
+  bool done = false;
+  if (plan.entry) {
+    try {
+      run_with_known_shapes(operation, call, *plan.entry, inputs, outputs);
+      done = true;
+    } catch (const Error& error) {
+      // The shapes may depend on values after all. If the input is at fault, the next run says so too.
+      if (error.fault() != Fault::input) throw;
+    }
+  }
+  if (!done) run_to_find_shapes(operation, call, std::move(plan), inputs, outputs);
+  calls_.fetch_add(1, std::memory_order_relaxed);
+}
+
+Session::Operands Session::place_inputs(Operation& operation, const Call& call) const {
+  Operands inputs;
+  inputs.reserve(call.inputs.size());
+  std::vector<View> to;
+  std::vector<View> from;
+  for (const auto& [index, tensor] : call.inputs) {
+    operation.reads(tensor);
+    View& view = inputs.emplace_back(index, tensor.view).view;
+    const ort::Place place = engine_->place_of(index);
+    const DeviceId wanted = place == ort::Place::host ? kHost : device_.id();
+    if (place == ort::Place::anywhere || (view.device == wanted && operation.is_direct(view))) continue;
+    from.push_back(view);
+    view = to.emplace_back(operation.temporary(wanted, view.type, view.shape));
+  }
+  if (!to.empty()) operation.copy(to, from);
+  if (!std::ranges::is_sorted(inputs, {}, &model::Operand::index)) std::ranges::sort(inputs, {}, &model::Operand::index);
+  return inputs;
+}
+
+void Session::place_results(Operation& operation, const Call& call, std::span<const Dims> shapes) const {
+  bool needs_memory = false;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    Output& output = call.outputs[i];
+    const model::TensorSpec& spec = interface().outputs[output.index];
+    if (output.buffer) {
+      output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
+    } else if (call.allocate) {
+      output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
+      needs_memory = true;
+    } else {
+      output.result = operation.create(call.output_device, spec.type, shapes[i]);
+    }
+  }
+  if (needs_memory) call.allocate(call.outputs);
+}
+
+void Session::run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry,
+                                    const Operands& inputs, Operands& outputs) {
+  place_results(operation, call, entry.output_shapes);
+  std::vector<View> to;
+  std::vector<View> from;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const View& result = call.outputs[i].result.view;
+    outputs[i].view = result;
+    if (result.device == device_.id() && operation.is_direct(result) &&
+        !(call.outputs[i].buffer && overlaps_an_input(result, inputs))) {
+      continue;
+    }
+    to.push_back(result);
+    outputs[i].view = from.emplace_back(operation.temporary(device_.id(), result.type, result.shape));
+  }
+  replayer_->run(operation, entry, inputs, outputs);
+  if (!to.empty()) operation.copy(to, from);
+}
+
+void Session::run_to_find_shapes(Operation& operation, const Call& call, replay::Replayer::Plan plan,
+                                 const Operands& inputs, const Operands& outputs) {
+  ort::Engine::Turn turn(*engine_, operation.stream());
+  auto results = turn.run(inputs, outputs, false);
+  replayer_->learn(std::move(plan), inputs, results.views);
+  std::vector<Dims> shapes;
+  shapes.reserve(outputs.size());
+  for (const View& view : results.views) shapes.push_back(view.shape);
+  place_results(operation, call, shapes);
+  const bool has_buffers = std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
+  std::vector<View> to;
+  to.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    to.push_back(call.outputs[i].result.view);
+    // An output that is an input itself is read from there, where a buffer could overwrite it first.
+    if (View& view = results.views[i]; has_buffers && overlaps_an_input(view, inputs)) {
+      const View saved = operation.temporary(view.device, view.type, view.shape);
+      operation.copy(saved, view);
+      view = saved;
+    }
+  }
+  operation.copy(to, results.views);
+}
+
+Session::Statistics Session::statistics() const {
+  const auto replay = replayer_->statistics();
+  const auto* gpu = dynamic_cast<const CudaDevice*>(&device_);
+  const DeviceScope scope(device_);
+  return {{"calls", calls_},
+          {"replays", replay.replays},
+          {"recordings", replay.recordings},
+          {"host_copies", counts_.host_copies},
+          {"device_copies", counts_.device_copies},
+          {"host_waits", counts_.host_waits},
+          {"cached_recordings", replay.cached_recordings},
+          {"recording_bytes", replay.recording_bytes},
+          {"gpu_bytes", gpu != nullptr ? gpu->reserved_bytes() : 0}};
+}
+
+std::string Session::explain() const {
+  const DeviceScope scope(device_);
+  std::string report = text("Device: ", device_.id(), " (", device_.name(), "), ONNX Runtime ", ort::Engine::version(), "\n");
+  if (!device_.id().is_host()) {
+    std::vector<std::string> host_inputs;
+    for (std::size_t i = 0; i < interface().inputs.size(); ++i) {
+      if (engine_->place_of(i) == ort::Place::host) host_inputs.push_back(interface().inputs[i].name);
+    }
+    report += text("Inputs read on the host: ", list_briefly(host_inputs), "\n");
+    report += text("Nodes on the CPU: ", list_briefly(engine_->cpu_nodes()), "\n");
+  }
+  return report + "Fused: nothing beyond ONNX Runtime's own optimisations\n" + replayer_->explain();
+}
+
+void Session::trim() {
+  const DeviceScope scope(device_);
+  replayer_->drop_recordings();
+  engine_->trim();
+  device_.retirement().collect_all();
+  device_.trim();
+}
+
+}  // namespace zerobind
