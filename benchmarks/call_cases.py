@@ -33,8 +33,8 @@ def minilm_feed(random: Random, batch: int, length: int) -> Feed:
     return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
 
 
-def resnet_feed(random: Random, batch: int, width: int = 224) -> Feed:
-    return {"images": normal(random, batch, 3, 224, width, dtype=np.float16)}
+def resnet_feed(random: Random, batch: int) -> Feed:
+    return {"images": normal(random, batch, 3, 224, 224, dtype=np.float16)}
 
 
 def gpt2_feed(random: Random, batch: int, past: int, length: int) -> Feed:
@@ -65,9 +65,9 @@ def minilm_feeds_of_every_shape() -> list[Feed]:
     return [minilm_feed(random, *shapes[i]) for i in random.permutation(len(shapes))]
 
 
-def resnet_feeds_of_every_width() -> list[Feed]:
+def images_of_every_width() -> list[Feed]:
     random = np.random.default_rng(0)
-    return [resnet_feed(random, 1, 128 + int(extra)) for extra in random.permutation(400)]
+    return [{"images": normal(random, 1, 3, 48, 128 + int(extra))} for extra in random.permutation(400)]
 
 
 def case(name: str, title: str, group: str, calls: Calls, peers: Mapping[str, float | None], **details: Any) -> Case:
@@ -85,7 +85,7 @@ def build_cases() -> list[Case]:
     t5 = Calls(models.T5_STEP, several(t5_feed))
     gpt2 = Calls(models.GPT2, several(gpt2_feed, 1, 31, 1))
     shapes = Calls(models.MINILM, minilm_feeds_of_every_shape, lambda feed: [(*feed["input_ids"].shape, 384)])
-    widths = Calls(models.RESNET, resnet_feeds_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
+    widths = Calls(models.convolutions(), images_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
     selection = Calls(models.selection(), several(lambda random: {"x": normal(random, 900, 256)}), lambda _: [None])
     level = {"IOBinding": 0.97}
     half = {"tolerance": 3e-2}
@@ -104,8 +104,8 @@ def build_cases() -> list[Case]:
         case("resnet-large", "ResNet-50 fp16, batch 32", large, Calls(models.RESNET, several(resnet_feed, 32)), level, **half),
         case("gpt2-large", "GPT-2, 8 x 128", large, Calls(models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
         case("shapes", "MiniLM-L6, a new shape on each call", ordinary, shapes, level, calls_per_round=60),
-        case("widths", "ResNet-50, 16 new widths", ordinary, widths, level, calls_per_round=16, **half),
-        case("widths-again", "ResNet-50, those widths again", ordinary, widths, level, calls_per_round=16, rehearse=True, **half),
+        case("widths", "Two convolutions, 16 new widths", ordinary, widths, level, calls_per_round=16),
+        case("widths-again", "Two convolutions, those widths again", ordinary, widths, level, calls_per_round=16, rehearse=True),
         case("selection", "Rows selected by value", ordinary, selection, level),
         case("no-replay", "MiniLM-L6, 1 x 64, replay off", ordinary, replace(minilm, zerobind_options={"replay": False}), level),
     ]

@@ -32,6 +32,19 @@ def fifty_tensors() -> bytes:
     return build(f"({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = Tanh(x{i})' for i in range(50))} }}")
 
 
+def convolutions() -> bytes:
+    return build(
+        """(float[N, 3, H, W] images) => (float[N, 32, 1, 1] y) {
+            a = Conv<pads = [1, 1, 1, 1]>(images, first)
+            b = Relu(a)
+            c = Conv<strides = [2, 2]>(b, second)
+            y = GlobalAveragePool(c)
+        }""",
+        first=(32, 3, 3, 3),
+        second=(32, 32, 3, 3),
+    )
+
+
 def selection() -> bytes:
     """Scores rows and keeps those above zero, as a detector does. Its output's shape depends on values."""
     return build(

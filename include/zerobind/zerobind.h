@@ -187,7 +187,8 @@ typedef struct zb_call {
   /* Kept until the GPU has finished the call. */
   zb_owner hold;
   /* Optional. Once shapes are known, it sets `data` to dense memory in each output that has no `tensor` or `array`,
-   * and returns 0, or else fails the call. It is called again if the shapes turn out to be different. */
+   * and returns 0, or else fails the call. The session's device is current during it.
+   * It is called again if the shapes turn out to be different. */
   int (*allocate)(void* context, zb_output* outputs, size_t count);
   void* allocate_context;
 } zb_call;

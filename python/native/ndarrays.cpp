@@ -116,10 +116,8 @@ class Cupy final : public Ndarrays {
 
   nb::object allocate(DLDevice device, DLDataType type, std::span<const std::int64_t> shape, void*& data) override {
     if (!is_on_gpu(device)) raise(ZB_INPUT_ERROR, "CuPy arrays cannot hold the outputs of a session on cpu");
-    nb::object array = nb::cast<int>(current_device_()) == device.device_id
-                           ? ndarray()(to_tuple(shape), type_object(type))
-                           : package_member("_frameworks", "cupy_empty_on")(device.device_id, to_tuple(shape),
-                                                                            type_object(type));
+    // The core has made the session's GPU current.
+    nb::object array = ndarray()(to_tuple(shape), type_object(type));
     data = pointer_in(get(array, data_));
     return array;
   }
@@ -141,7 +139,6 @@ class Cupy final : public Ndarrays {
   }
 
   nb::handle current_stream_ = forever(library().attr("cuda").attr("get_current_stream"));
-  nb::handle current_device_ = forever(library().attr("cuda").attr("get_device_id"));
   nb::handle data_ = intern("data");
   nb::handle ptr_ = intern("ptr");
   nb::handle shape_ = intern("shape");

@@ -23,11 +23,17 @@ class Torch final : public Framework {
   }
 
   // The exchange table's allocator would hand the memory back wrapped as foreign, and torch's record_stream and
-  // resize_ do not work on that. empty_strided has no overloads to try, so it is faster than empty.
+  // resize_ do not work on that.
   nb::object allocate(DLDevice device, DLDataType type, std::span<const std::int64_t> shape, void*& data) override {
     const nb::tuple size = to_tuple(shape);
     const nb::tuple strides = to_tuple(std::span(dense_strides(shape, 1).data(), shape.size()));
     const std::array arguments{size.ptr(), strides.ptr(), types_[type].ptr(), device_object(device).ptr()};
+    if (is_on_gpu(device) && !empty_on_current_gpu_.is_none()) {
+      nb::object tensor = take(PyObject_Vectorcall(empty_on_current_gpu_.ptr(), arguments.data(), 3, nullptr));
+      const DLTensor view = view_of(tensor);
+      data = view.data;
+      if (view.device.device_id == device.device_id) return tensor;
+    }
     nb::object tensor = take(PyObject_Vectorcall(empty_.ptr(), arguments.data(), 2, keywords_.ptr()));
     data = view_of(tensor).data;
     return tensor;
@@ -63,6 +69,7 @@ class Torch final : public Framework {
   const DLPackExchangeAPI& exchange_;
   nb::handle torch_;
   nb::handle empty_;
+  nb::handle empty_on_current_gpu_ = forever(package_member("_frameworks", "torch_fast_allocator")());
   nb::handle is_neg_ = intern("is_neg");
   nb::handle is_conj_ = intern("is_conj");
   nb::handle keywords_ = forever(nb::make_tuple(intern("dtype"), intern("device")));

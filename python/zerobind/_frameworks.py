@@ -78,10 +78,10 @@ def type_name(dtype: Any) -> str:
     return str(numpy.dtype(dtype))
 
 
-def cupy_empty_on(gpu: int, shape: tuple[int, ...], dtype: Any) -> Any:
-    cupy = sys.modules["cupy"]
-    with cupy.cuda.Device(gpu):
-        return cupy.empty(shape, dtype)
+def torch_fast_allocator() -> Any:
+    """What torch's compiled code allocates with. It skips the dispatcher, but is private, and so may be missing."""
+    guards = getattr(getattr(sys.modules["torch"]._C, "_dynamo", None), "guards", None)
+    return getattr(guards, "_empty_strided_cuda", None)
 
 
 def stream_handle(stream: Any) -> int:

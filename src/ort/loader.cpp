@@ -118,7 +118,7 @@ void keep_data_on_gpu(LoadedModel& loaded, Source source, CudaProvider& cuda) {
   auto& options = source.session_options;
   auto disabled = std::ranges::find(options, kOrtSessionOptionsDisableSpecifiedOptimizers, &model::Pairs::value_type::first);
   if (disabled == options.end()) disabled = options.emplace(options.end(), kOrtSessionOptionsDisableSpecifiedOptimizers, "");
-  disabled->second.insert(0, disabled->second.empty() ? "EliminateIdentity" : "EliminateIdentity;");
+  disabled->second.insert(0, disabled->second.empty() ? "EliminateIdentity" : "EliminateIdentity,");
   LoadedModel second = load_once(source, &cuda, std::move(additions));
   if (second.facts.download_nodes > loaded.facts.download_nodes) return;
   loaded = {std::move(second.session), std::move(second.facts), std::move(loaded.interface), std::move(names)};

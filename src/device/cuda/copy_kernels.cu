@@ -6,6 +6,7 @@ using Size = unsigned long long;
 // Lets a graph overlap this kernel's start-up with the kernel before it.
 void wait_for_earlier_work() {
 #if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
