@@ -22,8 +22,6 @@ struct Launch {
   unsigned shared_bytes = 0;
   std::vector<Attribute> attributes;
   std::vector<std::byte> arguments;  // laid out as the kernel sees them
-  // The kernel waits for earlier work itself, so a graph may start it before that work has ended.
-  bool starts_early = false;
 };
 
 // A place in a launch's arguments.

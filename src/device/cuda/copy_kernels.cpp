@@ -15,17 +15,6 @@ CopyEnds ends(std::byte* to, const std::byte* from) {
 
 }  // namespace
 
-// The kernels loop, so a few waves of blocks are enough for any size.
-template <class Arguments>
-Launch CopyKernels::spread(CUfunction function, std::size_t threads, const Arguments& arguments) const {
-  constexpr unsigned kBlock = 256;
-  constexpr std::size_t kMaxBlocks = 16384;
-  const auto blocks = static_cast<unsigned>(std::clamp<std::size_t>((threads + kBlock - 1) / kBlock, 1, kMaxBlocks));
-  Launch launch = make_launch(function, {blocks, 1, 1}, {kBlock, 1, 1}, arguments);
-  launch.starts_early = can_start_early_;
-  return launch;
-}
-
 std::span<const SourceFile> CopyKernels::sources() {
   static constexpr std::array kFiles{
 #include "embedded/device/cuda/copy_kernels.cu.inc"
@@ -35,9 +24,8 @@ std::span<const SourceFile> CopyKernels::sources() {
   return kFiles;
 }
 
-CopyKernels::CopyKernels(CUmodule module, int architecture)
-    : can_start_early_(architecture >= 90),
-      dense_(find_kernel(module, "zerobind_copy")),
+CopyKernels::CopyKernels(CUmodule module)
+    : dense_(find_kernel(module, "zerobind_copy")),
       batch_(find_kernel(module, "zerobind_copy_batch")),
       strided_(find_kernel(module, "zerobind_copy_strided")),
       compare_(find_kernel(module, "zerobind_compare")) {}
@@ -79,7 +67,8 @@ Launch CopyKernels::strided(std::byte* to, const std::byte* from, const CopyAxes
     copy.count *= size;
   };
   if (run > copy.unit) add_axis(run / copy.unit, copy.unit, copy.unit);
-  while (rank-- > 0) add_axis(static_cast<std::size_t>(axes.shape[rank]), axes.to_strides[rank], axes.from_strides[rank]);
+  while (rank-- > 0)
+    add_axis(static_cast<std::size_t>(axes.shape[rank]), axes.to_strides[rank], axes.from_strides[rank]);
   return spread(strided_, copy.count, copy);
 }
 

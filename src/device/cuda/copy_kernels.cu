@@ -3,14 +3,6 @@
 using namespace zerobind;
 using Size = unsigned long long;
 
-// Lets a graph overlap this kernel's start-up with the kernel before it.
-void wait_for_earlier_work() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 Size first_index() { return Size{blockIdx.x} * blockDim.x + threadIdx.x; }
 Size index_step() { return Size{gridDim.x} * blockDim.x; }
 
@@ -25,7 +17,6 @@ void copy_units(const DenseCopy& copy) {
 }
 
 void copy_bytes(const DenseCopy& copy) {
-  wait_for_earlier_work();
   const Size addresses = reinterpret_cast<Size>(copy.ends.to) | reinterpret_cast<Size>(copy.ends.from);
   if (addresses % 16 == 0) {
     copy_units<uint4>(copy);
@@ -70,7 +61,6 @@ void copy_strided_unit(const StridedCopy& copy, Index rest) {
 }
 
 extern "C" __global__ void zerobind_copy_strided(const __grid_constant__ StridedCopy copy) {
-  wait_for_earlier_work();
   for (Size i = first_index(); i < copy.count; i += index_step()) {
     // 64-bit division is several times slower.
     if (copy.count >> 32 == 0) {
@@ -82,7 +72,6 @@ extern "C" __global__ void zerobind_copy_strided(const __grid_constant__ Strided
 }
 
 extern "C" __global__ void zerobind_compare(const __grid_constant__ Comparison comparison) {
-  wait_for_earlier_work();
   for (Size i = first_index(); i < comparison.bytes; i += index_step()) {
     if (comparison.first[i] != comparison.second[i]) *comparison.differs = 1;
   }

@@ -18,7 +18,7 @@ class CopyKernels {
   static constexpr std::size_t kFromOffset = offsetof(CopyEnds, from);
   static std::span<const SourceFile> sources();
 
-  CopyKernels(CUmodule module, int architecture);
+  explicit CopyKernels(CUmodule module);
 
   Launch dense(Segment segment) const;
   // At most BatchCopy::kCapacity segments.
@@ -28,10 +28,6 @@ class CopyKernels {
   Launch compare(Segment segment, std::byte* differs) const;
 
  private:
-  template <class Arguments>
-  Launch spread(CUfunction function, std::size_t threads, const Arguments& arguments) const;
-
-  bool can_start_early_;
   CUfunction dense_;
   CUfunction batch_;
   CUfunction strided_;

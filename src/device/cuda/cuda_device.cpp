@@ -40,7 +40,7 @@ CudaDevice::CudaDevice(DeviceId id) : Device(id) {
   ZB_CUDA(cuDevicePrimaryCtxRetain, &context_, handle_);
   const DeviceScope scope(*this);
   // Now, because loading a module later could make a call wait for the whole GPU.
-  kernels_ = std::make_unique<CopyKernels>(load_kernels(CopyKernels::sources()), architecture());
+  kernels_ = std::make_unique<CopyKernels>(load_kernels(CopyKernels::sources()));
   pool_ = create_pool(id.gpu);
   CUstream idle = nullptr;
   ZB_CUDA(cuStreamCreate, &idle, CU_STREAM_NON_BLOCKING);

@@ -21,11 +21,7 @@ Executable::Executable(const Program& program) {
     }
   }
   for (const Program::Edge& edge : program.edges) {
-    auto kind = std::bit_cast<CUgraphEdgeData>(edge.kind);
-    if (program.launches[edge.to].starts_early) {
-      kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-      kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-    }
+    const auto kind = std::bit_cast<CUgraphEdgeData>(edge.kind);
     ZB_CUDA(cuGraphAddDependencies, graph, &nodes_[edge.from], &nodes_[edge.to], &kind, 1);
   }
   ZB_CUDA(cuGraphInstantiate, &executable_, graph, 0);

@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <algorithm>
+
 #include "device/program.hpp"
 #include "device/stream.hpp"
 
@@ -16,6 +18,15 @@ Launch make_launch(CUfunction function, std::array<unsigned, 3> grid, std::array
                    const Arguments& arguments) {
   const auto bytes = std::as_bytes(std::span(&arguments, 1));
   return {function, grid, block, 0, {}, {bytes.begin(), bytes.end()}};
+}
+
+// For a kernel that loops over its indexes, so that a few waves of blocks are enough for any size.
+template <class Arguments>
+Launch spread(CUfunction function, std::size_t threads, const Arguments& arguments) {
+  constexpr unsigned kBlock = 256;
+  constexpr std::size_t kMaxBlocks = 16384;
+  const auto blocks = static_cast<unsigned>(std::clamp<std::size_t>((threads + kBlock - 1) / kBlock, 1, kMaxBlocks));
+  return make_launch(function, {blocks, 1, 1}, {kBlock, 1, 1}, arguments);
 }
 
 CUfunction find_kernel(CUmodule module, const char* name);
