@@ -11,7 +11,8 @@ from . import models
 from .call_runners import Calls, Feed, IoBinding, OrtGraph, ThroughNumpy, Zerobind
 from .case import Case, Runner
 
-PEERS: dict[str, Callable[[Calls], Runner]] = {
+RUNNERS: dict[str, Callable[[Calls], Runner]] = {
+    "zerobind": Zerobind,
     "CuPy": partial(Zerobind, framework="cupy"),
     "NumPy": ThroughNumpy,
     "IOBinding": IoBinding,
@@ -71,7 +72,7 @@ def images_of_every_width() -> list[Feed]:
 
 
 def case(name: str, title: str, group: str, calls: Calls, peers: Mapping[str, float | None], **details: Any) -> Case:
-    runners = {"zerobind": partial(Zerobind, calls), **{peer: partial(PEERS[peer], calls) for peer in peers}}
+    runners: dict[str, Callable[[], Runner]] = {name: partial(RUNNERS[name], calls) for name in ["zerobind", *peers]}
     targets = {peer: target for peer, target in peers.items() if target}
     return Case(name, title, group, runners, targets, **details)
 
@@ -101,11 +102,32 @@ def build_cases() -> list[Case]:
         case("gpt2", "GPT-2 step, past 31", small, gpt2, {"NumPy": None, "IOBinding": 4}),
         case("fifty", "50 inputs and 50 outputs", small, fifty, {"IOBinding": 1}),
         case("minilm-large", "MiniLM-L6, 64 x 128", large, Calls(models.MINILM, several(minilm_feed, 64, 128)), level),
-        case("resnet-large", "ResNet-50 fp16, batch 32", large, Calls(models.RESNET, several(resnet_feed, 32)), level, **half),
+        case(
+            "resnet-large",
+            "ResNet-50 fp16, batch 32",
+            large,
+            Calls(models.RESNET, several(resnet_feed, 32)),
+            level,
+            **half,
+        ),
         case("gpt2-large", "GPT-2, 8 x 128", large, Calls(models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
         case("shapes", "MiniLM-L6, a new shape on each call", ordinary, shapes, level, calls_per_round=60),
         case("widths", "Two convolutions, 16 new widths", ordinary, widths, level, calls_per_round=16),
-        case("widths-again", "Two convolutions, those widths again", ordinary, widths, level, calls_per_round=16, rehearse=True),
+        case(
+            "widths-again",
+            "Two convolutions, those widths again",
+            ordinary,
+            widths,
+            level,
+            calls_per_round=16,
+            rehearse=True,
+        ),
         case("selection", "Rows selected by value", ordinary, selection, level),
-        case("no-replay", "MiniLM-L6, 1 x 64, replay off", ordinary, replace(minilm, zerobind_options={"replay": False}), level),
+        case(
+            "no-replay",
+            "MiniLM-L6, 1 x 64, replay off",
+            ordinary,
+            replace(minilm, zerobind_options={"replay": False}),
+            level,
+        ),
     ]

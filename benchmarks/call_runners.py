@@ -126,12 +126,12 @@ class IoBinding:
         i %= len(self.inputs)
         for name, tensor, dtype, shape in self.inputs[i]:
             binding.bind_input(name, "cuda", 0, dtype, shape, tensor.data_ptr())
-        for name, dtype, torch_dtype, shape in self.outputs[i]:
-            if shape is None:
+        for name, dtype, torch_dtype, size in self.outputs[i]:
+            if size is None:
                 binding.bind_output(name, "cuda")
             else:
-                results.append(output := torch.empty(shape, dtype=torch_dtype, device=self.device))
-                binding.bind_output(name, "cuda", 0, dtype, shape, output.data_ptr())
+                results.append(output := torch.empty(size, dtype=torch_dtype, device=self.device))
+                binding.bind_output(name, "cuda", 0, dtype, size, output.data_ptr())
         return results
 
     def call(self, i: int, options: Any = None) -> list[Any]:

@@ -39,7 +39,7 @@ def measure(case: Case) -> dict[str, Any]:
             rounds[name, wait].append(ask(name, "time_round", 2 * number + wait, wait))
 
     def best(name: str, wait: bool) -> float:
-        return round(min(statistics.median(times) for times in zip(*rounds[name, wait], strict=True)), 2)
+        return float(round(min(statistics.median(times) for times in zip(*rounds[name, wait], strict=True)), 2))
 
     runners: dict[str, dict[str, float]] = {}
     ours = ask("zerobind", "result", 3)

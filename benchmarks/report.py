@@ -32,7 +32,9 @@ def _times(runner: Result | None) -> str:
 
 
 def summarise(case: Result) -> str:
-    runners = ", ".join(f"{name} {_times(runner)} ({runner['gpu_mib']} MiB)" for name, runner in case["runners"].items())
+    runners = ", ".join(
+        f"{name} {_times(runner)} ({runner['gpu_mib']} MiB)" for name, runner in case["runners"].items()
+    )
     return f"{case['title']}: {_verdicts(case)}\n    {runners}\n    {case['trace']}"
 
 

@@ -37,6 +37,8 @@ EXPORTS: dict[str, Callable[[Path], None]] = {
     "resnet50": export_resnet,
     "gpt2": partial(main_export, "openai-community/gpt2", task="text-generation-with-past"),
     "t5": partial(main_export, "google-t5/t5-small", task="text2text-generation-with-past"),
+    "whisper": partial(main_export, "openai/whisper-tiny", task="automatic-speech-recognition-with-past"),
+    "detr": partial(main_export, "facebook/detr-resnet-50", task="object-detection"),
 }
 
 if __name__ == "__main__":

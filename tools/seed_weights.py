@@ -8,6 +8,7 @@ The results are meaningless, but the models do the same work.
 
 import argparse
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -54,6 +55,8 @@ def main() -> None:
     parser.add_argument("target", type=Path, nargs="?")
     arguments = parser.parse_args()
     if arguments.action == "strip":
+        # For the tokenizers and settings.
+        shutil.copytree(arguments.folder, arguments.target, ignore=shutil.ignore_patterns("*.onnx", ".*"))
         for model in arguments.folder.rglob("*.onnx"):
             strip(model, arguments.target / model.relative_to(arguments.folder))
         (arguments.target / "seeded").touch()

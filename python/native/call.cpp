@@ -128,7 +128,8 @@ void Call::set_stream(nb::handle stream) {
 void Call::note_stream(Framework& framework, const Array* array) {
   if (!is_on_gpu(info_.device)) return;
   const std::optional<void*> stream = framework.stream(info_.device.device_id, array);
-  if (stream && std::ranges::find(streams_, canonical(*stream)) == streams_.end()) streams_.push_back(canonical(*stream));
+  if (stream && std::ranges::find(streams_, canonical(*stream)) == streams_.end())
+    streams_.push_back(canonical(*stream));
 }
 
 nb::object Call::hold_arrays() const {
@@ -199,7 +200,8 @@ nb::object Call::finish(std::size_t position) {
   const auto& [value, buffer] = results_[position];
   if (buffer == nullptr) return output_framework_->adopt(value);
   const auto shape = shape_of(outputs_[position]);
-  if (std::ranges::equal(shape, std::span(buffer->view.shape, static_cast<std::size_t>(buffer->view.ndim)))) return value;
+  if (std::ranges::equal(shape, std::span(buffer->view.shape, static_cast<std::size_t>(buffer->view.ndim))))
+    return value;
   if (buffer->tensor == nullptr) return package_member("_frameworks", "leading_part")(value, to_tuple(shape));
   return buffer->framework->adopt(nb::cast(nb::inst_ptr<Tensor>(buffer->object)->leading_part(shape)));
 }

@@ -60,8 +60,8 @@ nb::object make_capsule(const Tensor& tensor, std::intptr_t stream, bool copied)
     held->managed.flags = (zb_tensor_is_read_only(shared) != 0 ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
                           (copied ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
   }
-  nb::object capsule =
-      take(PyCapsule_New(&held->managed, kFreshName<Managed>, [](PyObject* self) { destroy(contents<Managed>(self)); }));
+  nb::object capsule = take(
+      PyCapsule_New(&held->managed, kFreshName<Managed>, [](PyObject* self) { destroy(contents<Managed>(self)); }));
   std::ignore = held.release();
   return capsule;
 }
@@ -89,7 +89,8 @@ nb::object export_capsule(const Tensor& tensor, nb::handle stream, nb::handle ma
     target = {static_cast<DLDeviceType>(nb::cast<int>(nb::int_(dl_device[0]))), nb::cast<int>(dl_device[1])};
   }
   const bool moves = target.device_type != source.device_type || target.device_id != source.device_id;
-  if (moves && target.device_type != kDLCPU) throw nb::buffer_error("a tensor can be exported only in place or to the CPU");
+  if (moves && target.device_type != kDLCPU)
+    throw nb::buffer_error("a tensor can be exported only in place or to the CPU");
   // torch aborts the process when it is given a negative stride.
   const bool must_copy = moves || std::ranges::any_of(tensor.strides(), [](std::int64_t step) { return step < 0; });
   if (must_copy && copy.is(Py_False)) throw nb::buffer_error("this export needs a copy");

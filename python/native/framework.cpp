@@ -63,7 +63,8 @@ Framework* make(const std::string& name) {
 
 void Array::describe(const DLTensor& source) {
   if (source.ndim > ZB_MAX_RANK) {
-    raise(ZB_INPUT_ERROR, "rank " + std::to_string(source.ndim) + " is past the limit of " + std::to_string(ZB_MAX_RANK));
+    raise(ZB_INPUT_ERROR,
+          "rank " + std::to_string(source.ndim) + " is past the limit of " + std::to_string(ZB_MAX_RANK));
   }
   view = source;
   view.shape = shape.data();

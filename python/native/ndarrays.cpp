@@ -52,7 +52,8 @@ class Ndarrays : public Framework {
       if (stride % element != 0) return false;
       stride /= element;
     }
-    array.describe({layout.data, layout.device, layout.rank, *type, layout.shape.data(), layout.byte_strides.data(), 0});
+    array.describe(
+        {layout.data, layout.device, layout.rank, *type, layout.shape.data(), layout.byte_strides.data(), 0});
     return true;
   }
 

@@ -31,7 +31,8 @@ nb::list describe_specs(std::span<const zb_tensor_spec> specs) {
     nb::list shape;
     for (int axis = 0; axis < spec.rank; ++axis) {
       const char* symbol = spec.symbols[axis];
-      shape.append(spec.shape[axis] >= 0 ? nb::cast(spec.shape[axis]) : (*symbol != '\0' ? nb::cast(symbol) : nb::none()));
+      shape.append(spec.shape[axis] >= 0 ? nb::cast(spec.shape[axis])
+                                         : (*symbol != '\0' ? nb::cast(symbol) : nb::none()));
     }
     described.append(nb::make_tuple(spec.name, shape, spec.onnx_type, spec.has_default != 0));
   }
@@ -76,7 +77,8 @@ nb::object call_session(Session& session, const nb::tuple& arguments, nb::handle
 
 nb::object run(Session& session, nb::handle names, nb::handle feeds, nb::handle out, nb::handle stream) {
   Call call(session);
-  if (nb::isinstance<nb::str>(names)) raise(ZB_INPUT_ERROR, "output_names: expected a list of names or None, got a str");
+  if (nb::isinstance<nb::str>(names))
+    raise(ZB_INPUT_ERROR, "output_names: expected a list of names or None, got a str");
   if (names.is_none() || nb::len(names) == 0) {
     call.request_all();
   } else {
@@ -130,11 +132,13 @@ std::size_t Session::output_index(nb::handle name) const { return look_up(output
 
 void bind_session(nb::module_& module) {
   using namespace nb::literals;
-  static const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call_slot<Session, call_session>)}, {}}};
+  static const std::array<PyType_Slot, 2> slots{
+      {{Py_tp_call, reinterpret_cast<void*>(call_slot<Session, call_session>)}, {}}};
   nb::class_<Session>(module, "Session", nb::type_slots(slots.data()))
-      .def(nb::init<nb::handle, const char*, std::uint32_t, std::size_t, const nb::dict&, const nb::dict&, nb::handle>(),
-           "model"_a, "device"_a, "flags"_a, "replay_memory"_a, "session_options"_a, "provider_options"_a,
-           "output_type"_a.none())
+      .def(
+          nb::init<nb::handle, const char*, std::uint32_t, std::size_t, const nb::dict&, const nb::dict&, nb::handle>(),
+          "model"_a, "device"_a, "flags"_a, "replay_memory"_a, "session_options"_a, "provider_options"_a,
+          "output_type"_a.none())
       .def("run", run, "output_names"_a.none(), "input_feed"_a, nb::kw_only(), "out"_a = nb::none(),
            "stream"_a = nb::none(), "Run with ONNX Runtime's signature. Returns a list; None asks for every output.")
       .def_prop_ro("device", [](const Session& self) { return nb::str(device_name(self.info().device).c_str()); })

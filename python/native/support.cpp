@@ -36,7 +36,8 @@ void stop_releasing_owners() { exiting = true; }
 
 std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t> shape, std::int64_t step) {
   std::array<std::int64_t, ZB_MAX_RANK> strides{};
-  for (std::size_t axis = shape.size(); axis-- > 0; step *= std::max<std::int64_t>(shape[axis], 1)) strides[axis] = step;
+  for (std::size_t axis = shape.size(); axis-- > 0; step *= std::max<std::int64_t>(shape[axis], 1))
+    strides[axis] = step;
   return strides;
 }
 

@@ -79,7 +79,8 @@ nb::object Tensor::over(nb::handle value) {
     framework->read(package_member("_frameworks", "from_literal")(value, nb::none()), array);
   }
   if (array.tensor != nullptr) return array.object;
-  if (!is_on_gpu(array.view.device)) return nb::cast(wrap(array.view, own(array.object), array.read_only, std::nullopt));
+  if (!is_on_gpu(array.view.device))
+    return nb::cast(wrap(array.view, own(array.object), array.read_only, std::nullopt));
   const int gpu = array.view.device.device_id;
   const auto stream = framework->stream(gpu, &array);
   return nb::cast(
@@ -135,7 +136,8 @@ void bind_tensor(nb::module_& module) {
       .def("__repr__", describe);
   module.def("tensor_over", Tensor::over, "value"_a.none());
   module.def("tensor_from_capsule", import_capsule);
-  module.def("copy_tensor", [](const Tensor& tensor, nb::handle device) { return tensor.copy_to(parse_device(device)); });
+  module.def("copy_tensor",
+             [](const Tensor& tensor, nb::handle device) { return tensor.copy_to(parse_device(device)); });
   module.def("device_name", [](nb::handle device) { return device_name(parse_device(device)); });
 }
 

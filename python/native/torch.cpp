@@ -83,7 +83,8 @@ Framework* make_torch() {
   const nb::handle torch = forever(nb::module_::import_("torch"));
   const nb::object capsule = nb::getattr(torch.attr("Tensor"), "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
-  const auto* header = static_cast<DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  const auto* header =
+      static_cast<DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
   while (header != nullptr && header->version.major != DLPACK_MAJOR_VERSION) header = header->prev_api;
   const auto* exchange = reinterpret_cast<const DLPackExchangeAPI*>(header);
   if (exchange == nullptr || exchange->dltensor_from_py_object_no_sync == nullptr) return nullptr;

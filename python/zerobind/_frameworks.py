@@ -11,7 +11,13 @@ from ._outputs import Outputs
 
 OUTPUT_TYPES = ("torch", "cupy", "jax", "numpy", "zerobind")
 
-_ARRAY_CLASSES = [("torch", "Tensor"), ("cupy", "ndarray"), ("numpy", "ndarray"), ("numpy", "generic"), ("jax", "Array")]
+_ARRAY_CLASSES = [
+    ("torch", "Tensor"),
+    ("cupy", "ndarray"),
+    ("numpy", "ndarray"),
+    ("numpy", "generic"),
+    ("jax", "Array"),
+]
 
 
 def classify(value: object) -> str:

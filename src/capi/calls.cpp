@@ -59,7 +59,8 @@ void perform(Session& session, const zb_call* call, const std::function<void(Ope
   {
     Operation operation = session.begin(given.stream);
     if (hold.use_count() > 0) operation.hold(std::move(hold));
-    for (void* other : items(given.other_streams, given.other_stream_count, "call.other_streams")) operation.join(other);
+    for (void* other : items(given.other_streams, given.other_stream_count, "call.other_streams"))
+      operation.join(other);
     run(operation, core);
   }
   report_shapes(outputs, given.outputs);

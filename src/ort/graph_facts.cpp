@@ -73,7 +73,8 @@ void examine_nodes(const model::Graph& graph, GraphFacts& facts) {
         const auto constant = subgraph.initializer_elements.find(output);
         if (constant == subgraph.initializer_elements.end() || constant->second == 0) continue;
         facts.subgraph_returns_constant = true;
-        note_obstacle(facts, text("a subgraph returns the constant '", output, "', which ORT copies outside the stream"));
+        note_obstacle(facts,
+                      text("a subgraph returns the constant '", output, "', which ORT copies outside the stream"));
       }
     }
   }

@@ -116,8 +116,10 @@ void keep_data_on_gpu(LoadedModel& loaded, Source source, CudaProvider& cuda) {
   rename_inputs(additions, loaded.session, names);
   cuda.add_nodes(additions);
   auto& options = source.session_options;
-  auto disabled = std::ranges::find(options, kOrtSessionOptionsDisableSpecifiedOptimizers, &model::Pairs::value_type::first);
-  if (disabled == options.end()) disabled = options.emplace(options.end(), kOrtSessionOptionsDisableSpecifiedOptimizers, "");
+  auto disabled =
+      std::ranges::find(options, kOrtSessionOptionsDisableSpecifiedOptimizers, &model::Pairs::value_type::first);
+  if (disabled == options.end())
+    disabled = options.emplace(options.end(), kOrtSessionOptionsDisableSpecifiedOptimizers, "");
   disabled->second.insert(0, disabled->second.empty() ? "EliminateIdentity" : "EliminateIdentity,");
   LoadedModel second = load_once(source, &cuda, std::move(additions));
   if (second.facts.download_nodes > loaded.facts.download_nodes) return;

@@ -110,7 +110,8 @@ Ort::SessionOptions make_session_options(const model::Pairs& chosen) {
 
 Ort::CUDAProviderOptions make_provider_options(const model::Pairs& chosen, int gpu, void* stream) {
   // ORT's default spends several times longer on each new shape, for the same kind of guess.
-  std::unordered_map<std::string, std::string> values{{"device_id", text(gpu)}, {"cudnn_conv_algo_search", "HEURISTIC"}};
+  std::unordered_map<std::string, std::string> values{{"device_id", text(gpu)},
+                                                      {"cudnn_conv_algo_search", "HEURISTIC"}};
   for (const auto& [key, value] : chosen) {
     refuse_if_listed(refused_by_provider(), key, "provider_options", key);
     values[key] = value;

@@ -60,7 +60,8 @@ void Recorder::capture(ort::Engine::Turn& turn) {
   constexpr std::size_t kLead = 4099 * Arena::kAlignment;
   constexpr std::size_t kSpacing = 37 * Arena::kAlignment;
   const Storage elsewhere(device_, kLead + moving.size() * kSpacing + largest + kLead);
-  for (std::size_t i = 0; i < moving.size(); ++i) moving[i]->second = address_of(elsewhere.data()) + kLead + i * kSpacing;
+  for (std::size_t i = 0; i < moving.size(); ++i)
+    moving[i]->second = address_of(elsewhere.data()) + kLead + i * kSpacing;
   plan_ = plan_relocations(program_, capture_at(turn, &Move::second), moves_);
 }
 
@@ -95,7 +96,8 @@ Recorder::Result Recorder::build(const RelocationPlan& plan) {
 std::vector<model::Operand> Recorder::spare_outputs() {
   std::vector<model::Operand> spare(outputs_.begin(), outputs_.end());
   for (auto& [index, view] : spare) {
-    view.data = spare_buffers_.emplace_back(std::make_shared<Storage>(device_, view.bytes(), operation_.stream()))->data();
+    view.data =
+        spare_buffers_.emplace_back(std::make_shared<Storage>(device_, view.bytes(), operation_.stream()))->data();
   }
   return spare;
 }

@@ -67,8 +67,10 @@ Replayer::Choice Replayer::choose(Entry& entry, Operation& operation) {
   if (!engine_.obstacle().empty()) return {};
   const std::scoped_lock lock(mutex_);
   const Recordings& recordings = entry.recordings;
-  auto found = std::ranges::find_if(recordings, [&](const auto& r) { return r->lane().belongs_to(operation.stream()); });
-  if (found == recordings.end()) found = std::ranges::find_if(recordings, [](const auto& r) { return r->lane().is_idle(); });
+  auto found =
+      std::ranges::find_if(recordings, [&](const auto& r) { return r->lane().belongs_to(operation.stream()); });
+  if (found == recordings.end())
+    found = std::ranges::find_if(recordings, [](const auto& r) { return r->lane().is_idle(); });
   if (found == recordings.end()) {
     if (recordings.size() < kMaxLanes && cache_.count_miss(entry)) return {nullptr, find_free_lane(entry, operation)};
     if (recordings.empty()) return {};

@@ -85,7 +85,8 @@ Session::Operands Session::place_inputs(Operation& operation, const Call& call) 
     view = to.emplace_back(operation.temporary(wanted, view.type, view.shape));
   }
   if (!to.empty()) operation.copy(to, from);
-  if (!std::ranges::is_sorted(inputs, {}, &model::Operand::index)) std::ranges::sort(inputs, {}, &model::Operand::index);
+  if (!std::ranges::is_sorted(inputs, {}, &model::Operand::index))
+    std::ranges::sort(inputs, {}, &model::Operand::index);
   return inputs;
 }
 
@@ -134,7 +135,8 @@ void Session::run_to_find_shapes(Operation& operation, const Call& call, replay:
   shapes.reserve(outputs.size());
   for (const View& view : results.views) shapes.push_back(view.shape);
   place_results(operation, call, shapes);
-  const bool has_buffers = std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
+  const bool has_buffers =
+      std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
   std::vector<View> to;
   to.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -166,7 +168,8 @@ Session::Statistics Session::statistics() const {
 
 std::string Session::explain() const {
   const DeviceScope scope(device_);
-  std::string report = text("Device: ", device_.id(), " (", device_.name(), "), ONNX Runtime ", ort::Engine::version(), "\n");
+  std::string report =
+      text("Device: ", device_.id(), " (", device_.name(), "), ONNX Runtime ", ort::Engine::version(), "\n");
   if (!device_.id().is_host()) {
     std::vector<std::string> host_inputs;
     for (std::size_t i = 0; i < interface().inputs.size(); ++i) {

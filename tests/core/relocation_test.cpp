@@ -6,7 +6,8 @@ namespace zerobind::replay {
 namespace {
 
 constexpr std::uint64_t kScratch = 0x7f10'0000'0000;
-constexpr std::array kMoves{Move{0x7f00'0010'0000, 0x7f00'2345'6700, 4096}, Move{0x7f00'0020'0000, 0x7f00'2341'1200, 4096}};
+constexpr std::array kMoves{Move{0x7f00'0010'0000, 0x7f00'2345'6700, 4096},
+                            Move{0x7f00'0020'0000, 0x7f00'2341'1200, 4096}};
 
 // Captures a kernel twice. `arguments` makes its words from the addresses of the two tensors.
 template <class Arguments>
@@ -37,7 +38,8 @@ TEST(Relocation, FindsPointersIntoAndJustBeforeATensor) {
   for (const std::size_t packed_by : {0U, 1U, 4U}) {
     const RelocationPlan found = plan(capture(plain, packed_by));
     EXPECT_EQ(found.staged, Staged({false, false}));
-    EXPECT_EQ(found.relocations, std::vector<Relocation>({{{0, 8 + packed_by}, 0, 40}, {{0, 16 + packed_by}, 1, -8UL}}));
+    EXPECT_EQ(found.relocations,
+              std::vector<Relocation>({{{0, 8 + packed_by}, 0, 40}, {{0, 16 + packed_by}, 1, -8UL}}));
   }
 }
 

@@ -1,14 +1,18 @@
 import ctypes
 import functools
 import os
+import runpy
+from types import SimpleNamespace
 
 import pytest
 from frameworks import Cupy, Numpy, Torch
+from graphs import EXAMPLES
 
 from benchmarks.models import EXPORTS
 
 # JAX would take three quarters of the GPU.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+HAS_REAL_WEIGHTS = EXPORTS.exists() and not (EXPORTS / "seeded").exists()
 
 
 @functools.cache
@@ -28,7 +32,7 @@ def pytest_runtest_setup(item):
             pytest.skip(f"needs {needed} NVIDIA GPU(s), and the driver shows {gpu_count()}")
     if any(item.iter_markers("exports")) and not EXPORTS.exists():
         pytest.skip("needs the models that `make models` exports")
-    if any(item.iter_markers("real_weights")) and (not EXPORTS.exists() or (EXPORTS / "seeded").exists()):
+    if any(item.iter_markers("real_weights")) and not HAS_REAL_WEIGHTS:
         pytest.skip("needs the real weights that `make models` exports")
 
 
@@ -63,3 +67,16 @@ def gpu_xp(request):
 @pytest.fixture(params=[True, False], ids=["replayed", "ordinary"])
 def replay(request):
     return request.param
+
+
+@pytest.fixture
+def has_real_weights():
+    return HAS_REAL_WEIGHTS
+
+
+@pytest.fixture
+def example(device, monkeypatch):
+    """Runs an example on the device, and returns its variables."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr("common.DEVICE", device)
+    return lambda name: SimpleNamespace(**runpy.run_path(EXAMPLES / f"{name}.py"))

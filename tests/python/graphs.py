@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -9,6 +10,7 @@ from onnx import numpy_helper, parser
 
 # The first call finds the shapes, the third is recorded, and the rest are replayed.
 CALLS = 5
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def model(graph, opset=18, **weights):
@@ -53,7 +55,9 @@ def run_python(*arguments, **options):
 
 
 ADD_ONE = model("(float[] x) => (float[] y) <float one = {1}> { y = Add(x, one) }")
-SUM_AND_DIFFERENCE = model("(float[N] a, float[N] b) => (float[N] sum, float[N] gap) { sum = Add(a, b) gap = Sub(a, b) }")
+SUM_AND_DIFFERENCE = model(
+    "(float[N] a, float[N] b) => (float[N] sum, float[N] gap) { sum = Add(a, b) gap = Sub(a, b) }"
+)
 NON_ZERO = model("(float[N] x) => (int64[1, M] y) { y = NonZero(x) }")
 BRANCHES = model("""(bool flag, float[N] x) => (float[N] y) {
     y = If(flag) <then_branch = yes () => (float[N] a) { a = Neg(x) },

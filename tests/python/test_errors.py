@@ -46,14 +46,20 @@ def test_a_bad_call_leaves_the_session_working(device, call, message):
 
 @pytest.mark.parametrize(
     ("element", "given", "message"),
-    [("int64", "int32", "int64, got int32"), ("float16", "float32", "float16, got float32"), ("bfloat16", "float16", "bfloat16, got float16")],
+    [
+        ("int64", "int32", "int64, got int32"),
+        ("float16", "float32", "float16, got float32"),
+        ("bfloat16", "float16", "bfloat16, got float16"),
+    ],
 )
 def test_types_are_never_converted(xp, element, given, message):
     with pytest.raises(zb.InputError, match=f"input 'x': expected {message}"):
         zb.Session(unary("Identity", element), xp.device)(xp.array(np.ones(2, given)))
 
 
-@pytest.mark.parametrize(("element", "value"), [("int64", 1.5), ("uint8", 256), ("uint8", -1), ("bool", 2), ("float", 1j)])
+@pytest.mark.parametrize(
+    ("element", "value"), [("int64", 1.5), ("uint8", 256), ("uint8", -1), ("bool", 2), ("float", 1j)]
+)
 def test_a_number_that_does_not_fit_is_refused(element, value):
     with pytest.raises(zb.InputError, match="input 'x': expected"):
         zb.Session(unary("Identity", element), "cpu")([value])
@@ -102,4 +108,6 @@ def test_running_out_of_gpu_memory_leaves_the_session_working(framework):
 def test_the_error_classes():
     assert issubclass(zb.InputError, ValueError)
     assert issubclass(zb.OutOfMemoryError, MemoryError)
-    assert all(issubclass(kind, zb.Error) for kind in (zb.InputError, zb.ModelError, zb.SetupError, zb.OutOfMemoryError))
+    assert all(
+        issubclass(kind, zb.Error) for kind in (zb.InputError, zb.ModelError, zb.SetupError, zb.OutOfMemoryError)
+    )

@@ -54,7 +54,12 @@ def test_loading_leaves_no_temporary_files(tmp_path, monkeypatch):
 def test_a_damaged_or_missing_model(device, tmp_path):
     path = save_with_external_data(tmp_path / "model")
     path.with_suffix(".data").unlink()
-    for source, message in [(path, "model.data"), (tmp_path / "no.onnx", "no.onnx"), (SCALE[:99], "load"), (b"", "load")]:
+    for source, message in [
+        (path, "model.data"),
+        (tmp_path / "no.onnx", "no.onnx"),
+        (SCALE[:99], "load"),
+        (b"", "load"),
+    ]:
         with pytest.raises(zb.ModelError, match=message):
             zb.Session(source, device)
 

@@ -71,7 +71,9 @@ def test_a_replayed_call_does_not_wait(gpu_xp):
 
 def test_inputs_may_be_dropped_at_once(gpu_xp, replay):
     names = [f"x{i}" for i in range(7)]
-    source = model(f"({', '.join(f'float[N] {name}' for name in names)}) => (float[N] y) {{ y = Sum({', '.join(names)}) }}")
+    source = model(
+        f"({', '.join(f'float[N] {name}' for name in names)}) => (float[N] y) {{ y = Sum({', '.join(names)}) }}"
+    )
     session, x, stream = zb.Session(source, replay=replay), zeros(gpu_xp), gpu_xp.new_stream()
     for chosen in [None, stream] * CALLS:
         with gpu_xp.on(chosen or gpu_xp.default_stream()):

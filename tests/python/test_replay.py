@@ -6,7 +6,21 @@ import numpy as np
 import pytest
 import torch
 from frameworks import Torch
-from graphs import ADD_ONE, BRANCHES, CALLS, CHAIN, NON_ZERO, assert_replayed, chain, growth, model, plain_ort, unary, values, warm_up
+from graphs import (
+    ADD_ONE,
+    BRANCHES,
+    CALLS,
+    CHAIN,
+    NON_ZERO,
+    assert_replayed,
+    chain,
+    growth,
+    model,
+    plain_ort,
+    unary,
+    values,
+    warm_up,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 
 import zerobind as zb
@@ -72,8 +86,9 @@ def test_matrix_products_stay_right_after_larger_shapes():
         "s = Shape(x) z = ConstantOfShape(s) y = Max(x, z)",
         "k = Constant<value_ints = [3]>() y, i = TopK(x, k)",
         "p = Constant<value_ints = [1, 0, 2, 3]>() y = Pad(x, p)",
-        "p = Constant<value_ints = [1, 2, 3, 34]>() a, b, c, d = Split<axis = 1>(x, p) y = Concat<axis = 1>(d, b, x, a)",
-        "p = Constant<value_ints = [3, 1, 11, 40]>() q = Constant<value_ints = [1, 3, 40, 11]>()"
+        "p = Constant<value_ints = [1, 2, 3, 34]>() a, b, c, d = Split<axis = 1>(x, p)"
+        " y = Concat<axis = 1>(d, b, x, a)",
+        "p = Constant<value_ints = [3, 1, 11, 40]>() q = Constant<value_ints = [1, 11, 40, 3]>()"
         " a = Reshape(x, p) b = Reshape(x, q) y = MatMul(a, b)",
         "a = Constant<value_ints = [0]>() u = Unsqueeze(x, a) y = Softmax(u)",
     ],
@@ -106,7 +121,10 @@ def test_an_input_scaled_by_its_own_size_stays_on_the_gpu(gpu_xp, replay):
 
 @gpu
 def test_sums_that_round_differently_each_time_are_replayed():
-    source = model("(float[N] x, int64[N] at) => (float[4] y) <float[4] z = {0, 0, 0, 0}> { y = ScatterElements<reduction = \"add\">(z, at, x) }")
+    source = model(
+        "(float[N] x, int64[N] at) => (float[4] y) <float[4] z = {0, 0, 0, 0}>"
+        ' { y = ScatterElements<reduction = "add">(z, at, x) }'
+    )
     session, at = zb.Session(source), torch.arange(100_000, device="cuda") % 4
     for seed in range(CALLS):
         x = cuda(100_000, seed=seed).abs()
@@ -147,13 +165,16 @@ def test_branches_that_return_constants(xp):
     }""")
     session = zb.Session(source, xp.device)
     for i, flag in enumerate([True, False] * CALLS):
-        assert xp.host(session(flag, xp.array(np.float32([i, i])))).tolist() == ([1 - 2 * i, 2 - 2 * i] if flag else [0, 0])
+        assert xp.host(session(flag, xp.array(np.float32([i, i])))).tolist() == (
+            [1 - 2 * i, 2 - 2 * i] if flag else [0, 0]
+        )
 
 
 def test_a_condition_that_the_gpu_computes(xp):
     source = model("""(float[N] x) => (float[N] y) <float zero = {0}> {
         top = ReduceMax<keepdims = 0>(x) flag = Greater(top, zero)
-        y = If(flag) <then_branch = yes () => (float[N] a) { a = Neg(x) }, else_branch = no () => (float[N] b) { b = Add(x, x) }>
+        y = If(flag) <then_branch = yes () => (float[N] a) { a = Neg(x) },
+                      else_branch = no () => (float[N] b) { b = Add(x, x) }>
     }""")
     session = zb.Session(source, xp.device)
     for value in [1] * CALLS + [-1, 2, -2]:
@@ -276,7 +297,9 @@ def test_a_profiler_sees_no_copy_wait_or_allocation(gpu_xp):
     assert steady["gpu_events"] > 0
     assert (steady["host_copies"], steady["host_waits"], steady["mallocs"]) == (0, 0, 0)
     # The same trace does see them where they happen.
-    through_host = trace(lambda: (session(values(64, 1536)), torch.cuda.empty_cache(), torch.empty(1 << 28, device="cuda")))
+    through_host = trace(
+        lambda: (session(values(64, 1536)), torch.cuda.empty_cache(), torch.empty(1 << 28, device="cuda"))
+    )
     assert through_host["host_copies"] == 2
     assert through_host["host_waits"] > 0
     assert through_host["mallocs"] > 0

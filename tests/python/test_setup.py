@@ -23,7 +23,9 @@ def load_with(**environment):
 
 
 def compile_library(path, source, *flags):
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", path, "-xc", "-", "-xnone", *flags], input=source, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", path, "-xc", "-", "-xnone", *flags], input=source, text=True, check=True
+    )
     return path
 
 

@@ -90,7 +90,10 @@ def test_a_shape_given_as_an_input(xp, on_device):
 
 
 def test_a_shape_computed_from_values(xp):
-    source = model("(int64[N] x) => (int64[M] y) <int64 z = {0}, int64 o = {1}> { n = ReduceMax<keepdims = 0>(x) y = Range(z, n, o) }")
+    source = model(
+        "(int64[N] x) => (int64[M] y) <int64 z = {0}, int64 o = {1}>"
+        " { n = ReduceMax<keepdims = 0>(x) y = Range(z, n, o) }"
+    )
     session = zb.Session(source, xp.device)
     for length in [4] * CALLS + [2, 9, 0, 4]:
         assert xp.host(session(xp.array([length, 0]))).tolist() == list(range(length))
@@ -120,7 +123,8 @@ def test_an_empty_input_with_a_null_address(device):
 
 def test_outputs_that_are_inputs_constants_or_shapes(xp):
     source = model(
-        """(float[N] x, float[N] alone, float[N] unused) => (float[N] x, float[N] alone, float[2] c, float[2] d, int64[1] s)
+        """(float[N] x, float[N] alone, float[N] unused)
+        => (float[N] x, float[N] alone, float[2] c, float[2] d, int64[1] s)
            <float[2] c = {3, 4}> { d = Neg(c) s = Shape(x) }"""
     )
     session = zb.Session(source, xp.device)
@@ -158,4 +162,6 @@ def test_dense_arrays_are_used_in_place(xp):
         session(x)
     moved = growth(session, lambda: session(x))
     through_host = isinstance(x, np.ndarray) and xp.device == "cuda"
-    assert (moved["host_copies"], moved["host_waits"], moved["device_copies"]) == ((2, 1, 0) if through_host else (0, 0, 0))
+    assert (moved["host_copies"], moved["host_waits"], moved["device_copies"]) == (
+        (2, 1, 0) if through_host else (0, 0, 0)
+    )
