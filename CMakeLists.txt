@@ -10,7 +10,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(warnings -Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${ZEROBIND_TESTS}>:-Werror>)
+set(warnings -Wall -Wextra -Wshadow -Wconversion -Wno-unknown-pragmas $<$<BOOL:${ZEROBIND_TESTS}>:-Werror>)
 
 if(SKBUILD)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -19,13 +19,14 @@ else()
 endif()
 include(cmake/Dependencies.cmake)
 
-# NVRTC compiles the kernels at run time, so their source goes into the library as SourceFile initialisers.
-set(kernel_files device/cuda/copy_kernels.cu device/cuda/copy_arguments.hpp)
+# NVRTC compiles the kernels at run time, so their source goes into the library.
+file(GLOB_RECURSE kernel_files RELATIVE "${PROJECT_SOURCE_DIR}/src" CONFIGURE_DEPENDS src/*.cu src/*.cuh)
 foreach(name IN LISTS kernel_files)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "src/${name}")
   file(READ "src/${name}" contents)
-  file(CONFIGURE OUTPUT "generated/embedded/${name}.inc" @ONLY CONTENT [[SourceFile{"@name@", R"zb(@contents@)zb"}]])
+  string(APPEND embedded "SourceFile{\"${name}\", R\"zb(${contents})zb\"},\n")
 endforeach()
+file(CONFIGURE OUTPUT generated/kernel_files.inc @ONLY CONTENT "@embedded@")
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(zerobind_core OBJECT ${core_sources})

@@ -90,6 +90,21 @@ std::optional<double> read_real(ElementType type, const void* element) {
   }
 }
 
+std::uint64_t bits_of_one(ElementType type) {
+  switch (type) {
+    case float16:
+      return std::bit_cast<std::uint16_t>(_Float16{1});
+    case bfloat16:
+      return std::bit_cast<std::uint32_t>(1.0F) >> 16U;
+    case float32:
+      return std::bit_cast<std::uint32_t>(1.0F);
+    case float64:
+      return std::bit_cast<std::uint64_t>(1.0);
+    default:
+      return 1;
+  }
+}
+
 std::ostream& operator<<(std::ostream& out, ElementType type) { return out << traits(type).name; }
 
 }  // namespace zerobind

@@ -50,6 +50,9 @@ ElementType element_type_from_name(std::string_view name);
 // The value of a float16, bfloat16, float32 or float64 element; nothing for other types.
 std::optional<double> read_real(ElementType type, const void* element);
 
+// The bytes of the number 1, for any type of at most 8 bytes but float8 and complex.
+std::uint64_t bits_of_one(ElementType type);
+
 std::ostream& operator<<(std::ostream& out, ElementType type);
 
 }  // namespace zerobind

@@ -73,6 +73,13 @@ ByteRange View::range() const {
   return range;
 }
 
+View View::narrow(std::size_t axis, std::int64_t start, std::int64_t size) const {
+  View part = *this;
+  part.data += start * strides[axis] * static_cast<std::int64_t>(size_of(type));
+  part.shape[axis] = size;
+  return part;
+}
+
 CopyAxes merge_axes(const View& to, const View& from) {
   const auto element = static_cast<std::int64_t>(size_of(to.type));
   CopyAxes axes;

@@ -40,6 +40,8 @@ struct View {
   bool is_dense() const;
   bool is_aligned(std::size_t alignment) const { return (address_of(data) & (alignment - 1)) == 0; }
   ByteRange range() const;
+  // The part with `size` positions on the axis, from `start` on.
+  View narrow(std::size_t axis, std::int64_t start, std::int64_t size) const;
 };
 
 // Refuses a shape with a negative size, or whose bytes overflow.

@@ -61,6 +61,7 @@ class Device {
   virtual bool upload(Segment segment, Stream stream) = 0;
   // The bytes have arrived once the host has waited for the stream.
   virtual void download(Segment segment, Stream stream) = 0;
+  virtual void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) = 0;
 
   struct ThreadState {
     void* context = nullptr;

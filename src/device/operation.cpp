@@ -1,5 +1,7 @@
 #include "device/operation.hpp"
 
+#include <bit>
+
 namespace zerobind {
 
 Operation::Operation(Device& device, void* stream, TransferCounts& counts)
@@ -51,6 +53,27 @@ Tensor Operation::create(DeviceId place, ElementType type, const Dims& shape) {
   return tensor;
 }
 
+std::vector<Tensor> Operation::create_together(std::span<const View> like) {
+  constexpr std::size_t kAlignment = 256;
+  std::size_t total = 0;
+  for (const View& view : like) {
+    check_shape(view.shape, view.type);
+    total += round_up(view.bytes(), kAlignment);
+  }
+  // A few sizes serve a state that grows a little on each step.
+  total = round_up(total, std::max(kAlignment, std::bit_floor(total) / 16));
+  const auto storage = std::make_shared<Storage>(device_, total, stream_);
+  if (!device_.id().is_host()) uses_.push_back({storage, true});
+  std::vector<Tensor> tensors;
+  tensors.reserve(like.size());
+  std::byte* next = storage->data();
+  for (const View& view : like) {
+    tensors.push_back({View::dense(next, device_.id(), view.type, view.shape), storage});
+    next += round_up(view.bytes(), kAlignment);
+  }
+  return tensors;
+}
+
 View Operation::temporary(DeviceId place, ElementType type, const Dims& shape) {
   View view = View::dense(nullptr, place, type, shape);
   Device& owner = Device::get(place);
@@ -63,11 +86,38 @@ bool Operation::is_direct(const View& view) const {
   return view.is_dense() && view.is_aligned(Device::get(view.device).alignment(view.type));
 }
 
-View Operation::dense_copy(const View& from) {
-  if (from.is_dense()) return from;
-  const View dense = temporary(from.device, from.type, from.shape);
+View Operation::copy_to(DeviceId place, const View& from) {
+  const View dense = temporary(place, from.type, from.shape);
   copy(dense, from);
   return dense;
+}
+
+View Operation::dense_copy(const View& from) { return from.is_dense() ? from : copy_to(from.device, from); }
+
+// Copies the first pair, and in the same launch those after it that are laid out alike and evenly spaced, as the
+// layers of a cache are. Returns how many that was.
+std::size_t Operation::copy_stack(std::span<const View> to, std::span<const View> from) {
+  const auto element = static_cast<std::int64_t>(size_of(to[0].type));
+  const auto gap = [](std::span<const View> views, std::size_t i) {
+    return static_cast<std::int64_t>(address_of(views[i].data) - address_of(views[i - 1].data));
+  };
+  const auto continues = [&](std::span<const View> views, std::size_t i) {
+    const View& first = views[0];
+    return views[i].device == first.device && views[i].type == first.type && views[i].shape == first.shape &&
+           views[i].strides == first.strides && gap(views, i) == gap(views, 1) && gap(views, i) % element == 0;
+  };
+  std::size_t count = 1;
+  while (count < to.size() && to[0].shape.size() < kMaxRank && continues(to, count) && continues(from, count)) ++count;
+  const auto stack = [&](std::span<const View> views) {
+    if (count == 1) return views[0];
+    View all{
+        views[0].data, views[0].device, views[0].type, {static_cast<std::int64_t>(count)}, {gap(views, 1) / element}};
+    for (const std::int64_t size : views[0].shape) all.shape.push_back(size);
+    for (const std::int64_t stride : views[0].strides) all.strides.push_back(stride);
+    return all;
+  };
+  Device::get(to[0].device).copy(stack(to), stack(from), stream_);
+  return count;
 }
 
 void Operation::copy(const View& to, const View& from) { copy(std::span(&to, 1), std::span(&from, 1)); }
@@ -80,12 +130,14 @@ void Operation::copy(std::span<const View> to, std::span<const View> from) {
     const std::size_t bytes = to[i].bytes();
     if (bytes == 0) continue;
     if (to[i].device == from[i].device) {
+      std::size_t count = 1;
       if (to[i].device == device_.id() && to[i].is_dense() && from[i].is_dense()) {
         batch.push_back({to[i].data, from[i].data, bytes});
       } else {
-        Device::get(to[i].device).copy(to[i], from[i], stream_);
+        count = copy_stack(to.subspan(i), from.subspan(i));
       }
-      if (to[i].device == device_.id()) ++counts_.device_copies;
+      if (to[i].device == device_.id()) counts_.device_copies += count;
+      i += count - 1;
       continue;
     }
     View landing = to[i];
@@ -131,9 +183,7 @@ void copy_tensor(const Tensor& to, const Tensor& from, void* stream) {
     operation.copy(target, source);
     return;
   }
-  const View between = operation.temporary(source.device, source.type, source.shape);
-  operation.copy(between, source);
-  operation.copy(target, between);
+  operation.copy(target, operation.copy_to(source.device, source));
 }
 
 }  // namespace zerobind

@@ -35,6 +35,8 @@ class Operation {
 
   // A new tensor that this work writes, on this device or the host.
   Tensor create(DeviceId place, ElementType type, const Dims& shape);
+  // Dense tensors on this device, of the views' types and shapes, in one allocation.
+  std::vector<Tensor> create_together(std::span<const View> like);
   // Dense memory, on this device or the host, that lasts as long as this work.
   View temporary(DeviceId place, ElementType type, const Dims& shape);
   // Whether ORT can use the view as it is.
@@ -44,6 +46,8 @@ class Operation {
   void copy(const View& to, const View& from);
   // The same for many arrays, with as few launches and waits as can be.
   void copy(std::span<const View> to, std::span<const View> from);
+  // A dense copy, on this device or the host, that lasts as long as this work.
+  View copy_to(DeviceId place, const View& from);
   void wait();
 
  private:
@@ -54,6 +58,7 @@ class Operation {
 
   void use(const Tensor& tensor, bool writes);
   View dense_copy(const View& from);
+  std::size_t copy_stack(std::span<const View> to, std::span<const View> from);
   void finish();
 
   Device& device_;

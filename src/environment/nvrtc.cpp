@@ -3,14 +3,26 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
 
 #include "base/error.hpp"
+#include "environment/disk_cache.hpp"
 #include "environment/libraries.hpp"
 
 namespace zerobind {
 namespace {
+
+struct SourceFile {
+  const char* name;  // as an #include spells it
+  const char* text;
+};
+
+constexpr std::array kFiles{
+#include "kernel_files.inc"
+};
 
 constexpr const char* kAdvice = "Run `pip install 'zerobind[cuda]'`, or put NVRTC's folder on LD_LIBRARY_PATH.";
 
@@ -27,6 +39,7 @@ class Nvrtc {
   void* symbol(const char* name) const { return find_symbol(library_, name, kAdvice); }
 
  public:
+  ZB_IMPORT(nvrtcVersion);
   ZB_IMPORT(nvrtcCreateProgram);
   ZB_IMPORT(nvrtcDestroyProgram);
   ZB_IMPORT(nvrtcCompileProgram);
@@ -45,27 +58,33 @@ std::string read_result(nvrtcProgram program, GetSize get_size, Get get) {
   return result;
 }
 
-}  // namespace
-
-std::string compile_cuda(std::span<const SourceFile> files, int architecture) {
-  static const Nvrtc nvrtc;
-  std::vector<const char*> names;
-  std::vector<const char*> texts;
-  for (const SourceFile& header : files.subspan(1)) {
-    names.push_back(header.name);
-    texts.push_back(header.text);
-  }
+std::string compile(const Nvrtc& nvrtc, const std::string& source, std::span<const char* const> options) {
+  std::array<const char*, kFiles.size()> names{};
+  std::array<const char*, kFiles.size()> texts{};
+  std::ranges::transform(kFiles, names.begin(), &SourceFile::name);
+  std::ranges::transform(kFiles, texts.begin(), &SourceFile::text);
   nvrtcProgram program = nullptr;
-  nvrtc.nvrtcCreateProgram(&program, files[0].text, files[0].name, static_cast<int>(names.size()), texts.data(),
-                           names.data());
+  nvrtc.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", kFiles.size(), texts.data(), names.data());
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)> owner(&program, nvrtc.nvrtcDestroyProgram);
-  const std::string target = text("--gpu-architecture=sm_", architecture);
-  const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
-  if (nvrtc.nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {
-    fail(Fault::setup, "NVRTC could not compile ", files[0].name, " for sm_", architecture, ": ",
+  if (nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
+    fail(Fault::setup, "NVRTC could not compile a kernel with ", options[0], ": ",
          read_result(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog));
   }
   return read_result(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+}
+
+}  // namespace
+
+std::string compile_cuda(const std::string& source, int architecture) {
+  static const Nvrtc nvrtc;
+  const std::string target = text("--gpu-architecture=sm_", architecture);
+  const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
+  int major = 0;
+  int minor = 0;
+  nvrtc.nvrtcVersion(&major, &minor);
+  std::string key = text(major, '.', minor, join(options), source);
+  for (const SourceFile& file : kFiles) key += file.text;
+  return cached_on_disk(key, [&] { return compile(nvrtc, source, options); });
 }
 
 }  // namespace zerobind

@@ -1,17 +1,11 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 namespace zerobind {
 
-struct SourceFile {
-  const char* name;  // as an #include spells it
-  const char* text;
-};
-
-// Compiles the first file, which may include the others, to machine code for a GPU such as 90 (sm_90).
-// It needs no GPU.
-std::string compile_cuda(std::span<const SourceFile> files, int architecture);
+// Compiles CUDA C++ to machine code for a GPU such as 90 (sm_90). It needs no GPU. The source may include any .cu or
+// .cuh file of this library, and no standard header. Results are cached on disk.
+std::string compile_cuda(const std::string& source, int architecture);
 
 }  // namespace zerobind

@@ -49,4 +49,8 @@ bool CpuDevice::upload(Segment segment, Stream stream) {
   return false;
 }
 
+void CpuDevice::fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream /*stream*/) {
+  std::memset(memory, value, bytes);
+}
+
 }  // namespace zerobind

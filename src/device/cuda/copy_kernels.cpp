@@ -15,15 +15,6 @@ CopyEnds ends(std::byte* to, const std::byte* from) {
 
 }  // namespace
 
-std::span<const SourceFile> CopyKernels::sources() {
-  static constexpr std::array kFiles{
-#include "embedded/device/cuda/copy_kernels.cu.inc"
-      ,
-#include "embedded/device/cuda/copy_arguments.hpp.inc"
-  };
-  return kFiles;
-}
-
 CopyKernels::CopyKernels(CUmodule module)
     : dense_(find_kernel(module, "zerobind_copy")),
       batch_(find_kernel(module, "zerobind_copy_batch")),

@@ -1,7 +1,7 @@
-#include "device/cuda/copy_arguments.hpp"
+#include "device/cuda/copy_arguments.cuh"
+#include "device/portable.cuh"
 
 using namespace zerobind;
-using Size = unsigned long long;
 
 Size first_index() { return Size{blockIdx.x} * blockDim.x + threadIdx.x; }
 Size index_step() { return Size{gridDim.x} * blockDim.x; }

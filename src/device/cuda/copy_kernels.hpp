@@ -4,10 +4,9 @@
 
 #include <span>
 
-#include "device/cuda/copy_arguments.hpp"
+#include "device/cuda/copy_arguments.cuh"
 #include "device/device.hpp"
 #include "device/program.hpp"
-#include "environment/nvrtc.hpp"
 
 namespace zerobind {
 
@@ -16,7 +15,7 @@ class CopyKernels {
  public:
   static constexpr std::size_t kToOffset = offsetof(CopyEnds, to);
   static constexpr std::size_t kFromOffset = offsetof(CopyEnds, from);
-  static std::span<const SourceFile> sources();
+  static constexpr const char* kSource = "#include \"device/cuda/copy_kernels.cu\"";
 
   explicit CopyKernels(CUmodule module);
 

@@ -3,6 +3,7 @@
 #include "device/cuda/launch.hpp"
 #include "device/cuda/pointers.hpp"
 #include "environment/driver.hpp"
+#include "environment/nvrtc.hpp"
 
 namespace zerobind {
 namespace {
@@ -40,7 +41,7 @@ CudaDevice::CudaDevice(DeviceId id) : Device(id) {
   ZB_CUDA(cuDevicePrimaryCtxRetain, &context_, handle_);
   const DeviceScope scope(*this);
   // Now, because loading a module later could make a call wait for the whole GPU.
-  kernels_ = std::make_unique<CopyKernels>(load_kernels(CopyKernels::sources()));
+  kernels_ = std::make_unique<CopyKernels>(load_module(CopyKernels::kSource));
   pool_ = create_pool(id.gpu);
   CUstream idle = nullptr;
   ZB_CUDA(cuStreamCreate, &idle, CU_STREAM_NON_BLOCKING);
@@ -61,10 +62,17 @@ int CudaDevice::architecture() const {
   return major * 10 + minor;
 }
 
-CUmodule CudaDevice::load_kernels(std::span<const SourceFile> sources) const {
+CUmodule CudaDevice::load_module(const std::string& source) const {
   CUmodule module = nullptr;
-  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(sources, architecture()).data());
+  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(source, architecture()).data());
   return module;
+}
+
+CUfunction CudaDevice::kernel(std::type_index key, const std::function<std::string()>& source) {
+  const std::scoped_lock lock(functions_mutex_);
+  CUfunction& function = functions_[key];
+  if (function == nullptr) function = find_kernel(load_module(source()), "zerobind_kernel");
+  return function;
 }
 
 Device::ThreadState CudaDevice::enter() {

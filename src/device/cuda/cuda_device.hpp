@@ -2,7 +2,10 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <mutex>
+#include <typeindex>
+#include <unordered_map>
 #include <vector>
 
 #include "device/cuda/copy_kernels.hpp"
@@ -38,6 +41,7 @@ class CudaDevice final : public Device {
   void copy(std::span<const Segment> segments, Stream stream) override;
   bool upload(Segment segment, Stream stream) override { return uploads_.upload(segment, stream); }
   void download(Segment segment, Stream stream) override;
+  void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) override;
 
   ThreadState enter() override;
   void leave(ThreadState previous) noexcept override;
@@ -45,13 +49,14 @@ class CudaDevice final : public Device {
   CUdevice handle() const { return handle_; }
   int architecture() const;
   const CopyKernels& kernels() const { return *kernels_; }
-  CUmodule load_kernels(std::span<const SourceFile> sources) const;
-  void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream);
+  // The function `zerobind_kernel` in the source, which is compiled the first time that the key is seen.
+  CUfunction kernel(std::type_index key, const std::function<std::string()>& source);
   bool owns(const void* memory) const;
   // All that the pool holds from the driver, for every session and tensor on this GPU.
   std::size_t reserved_bytes() const;
 
  private:
+  CUmodule load_module(const std::string& source) const;
   std::shared_ptr<void> record_event(Stream stream);
 
   CUdevice handle_ = 0;
@@ -59,6 +64,8 @@ class CudaDevice final : public Device {
   CUmemoryPool pool_ = nullptr;
   Stream idle_stream_;
   std::unique_ptr<CopyKernels> kernels_;
+  std::mutex functions_mutex_;
+  std::unordered_map<std::type_index, CUfunction> functions_;
   UploadRing uploads_{*this};
   std::mutex events_mutex_;
   std::vector<CUevent> spare_events_;

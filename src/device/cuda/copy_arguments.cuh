@@ -1,7 +1,5 @@
-// Shared by the host and the kernels. NVRTC has no standard library, hence the plain arrays and types.
 #pragma once
 
-// NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace zerobind {
 
 // Every kind of copy starts with these two, so that a recording can move either end.
@@ -42,4 +40,3 @@ struct Comparison {
 };
 
 }  // namespace zerobind
-// NOLINTEND(modernize-avoid-c-arrays)
