@@ -8,6 +8,10 @@
 extern "C" {
 int cublasSetStream_v2(void* handle, void* stream);
 int cublasSetWorkspace_v2(void* handle, void* workspace, std::size_t bytes);
+int cublasGemmStridedBatchedEx(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+                               const void* a, int a_type, int a_pitch, long long a_step, const void* b, int b_type,
+                               int b_pitch, long long b_step, const void* beta, void* c, int c_type, int c_pitch,
+                               long long c_step, int count, int compute_type, int algorithm);
 }
 
 namespace zerobind {
@@ -19,6 +23,7 @@ class Cublas {
  public:
   ZB_IMPORT(cublasSetStream_v2);
   ZB_IMPORT(cublasSetWorkspace_v2);
+  ZB_IMPORT(cublasGemmStridedBatchedEx);
 };
 
 const Cublas& cublas();

@@ -6,7 +6,6 @@
 
 #include "base/scope_exit.hpp"
 #include "environment/cublas.hpp"
-#include "ort/graph_facts.hpp"
 #include "ort/options.hpp"
 
 namespace zerobind::ort {
@@ -42,23 +41,21 @@ CudaProvider::Allocator::Allocator(CudaProvider& owner, Ort::MemoryInfo memory, 
 
 CudaProvider::CudaProvider(CudaDevice& device, TransferCounts& counts, bool will_record)
     : device_(device),
-      counts_(counts),
       stream_(device),
       will_record_(will_record && stream_.can_capture()),
-      memory_(device, stream()),
+      memory_(device, stream(), counts),
       gpu_allocator_(*this, {"Cuda", OrtDeviceAllocator, device.id().gpu, OrtMemTypeDefault}, &GpuMemory::allocate,
                      &GpuMemory::free),
       pinned_allocator_(*this, {"CudaPinned", OrtDeviceAllocator, device.id().gpu, OrtMemTypeCPUOutput},
                         &GpuMemory::allocate_pinned, &GpuMemory::free_pinned) {
-  add_operators();
+  add_own_operators();
 }
 
-void CudaProvider::add_operators() {
+void CudaProvider::add_own_operators() {
   // ORT's own would record the address of host memory that it is about to reuse.
-  operators_.add({"", "MemcpyFromHost", {{std::nullopt, true}}, {{}}, [this](OperatorCall& call) {
+  operators_.add({"", "MemcpyFromHost", {{std::nullopt, true}}, {{}}, [](OperatorCall& call) {
                     const auto from = call.input_bytes(0);
-                    if (memory_.upload({call.output_like_input(0, 0), from.data(), from.size()})) ++counts_.host_waits;
-                    if (!capturing_ && !from.empty()) ++counts_.host_copies;
+                    call.upload({call.output_like_input(0, 0), from.data(), from.size()});
                   }});
   // An operator is the only way to reach ORT's cuBLAS handle.
   operators_.add({kOwnDomain, kFindHandles, {}, {{ElementType::uint8}}, [this](OperatorCall& call) {
@@ -117,9 +114,7 @@ Program CudaProvider::capture(Scratch& scratch, const std::function<void()>& wor
   std::byte* workspace = scratch.allocate(workspace_bytes);
   GpuMemory::Capture capture{scratch, {}};
   memory_.set_capture(&capture);
-  capturing_ = true;
   const ScopeExit restore([&] {
-    capturing_ = false;
     memory_.set_capture(nullptr);
     scratch.free(workspace);
     // Setting the stream gives cuBLAS its own workspace back.

@@ -21,6 +21,7 @@ class CudaProvider {
   CudaProvider(CudaDevice& device, TransferCounts& counts, bool will_record);
 
   void configure(Ort::SessionOptions& options, const model::Pairs& provider_options);
+  void add_operator(Operator definition) { operators_.add(std::move(definition)); }
   // The nodes that a model needs, on top of its own, to be recorded.
   void add_nodes(Ort::Graph& graph) const;
   // A session that `create` makes keeps our allocators.
@@ -52,21 +53,19 @@ class CudaProvider {
     Release release;
   };
 
-  void add_operators();
+  void add_own_operators();
 
   CudaDevice& device_;
-  TransferCounts& counts_;
   CaptureStream stream_;
   bool will_record_;
   GpuMemory memory_;
   Allocator gpu_allocator_;
   Allocator pinned_allocator_;
-  OperatorRegistry operators_;
+  OperatorRegistry operators_{memory_};
   std::mutex failure_mutex_;
   std::exception_ptr allocation_failure_;
   std::unordered_map<std::thread::id, std::size_t> staged_bytes_;
   void* cublas_handle_ = nullptr;
-  bool capturing_ = false;
 };
 
 }  // namespace zerobind::ort

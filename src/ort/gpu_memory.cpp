@@ -13,9 +13,10 @@ constexpr std::size_t kChunkStep = std::size_t{2} << 20U;
 
 }  // namespace
 
-GpuMemory::GpuMemory(CudaDevice& device, Stream stream)
+GpuMemory::GpuMemory(CudaDevice& device, Stream stream, TransferCounts& counts)
     : device_(device),
       stream_(stream),
+      counts_(counts),
       arena_([this](std::size_t bytes) { return grow(bytes); }),
       pinned_arena_([this](std::size_t bytes) { return grow_pinned(bytes); }) {}
 
@@ -94,14 +95,17 @@ void GpuMemory::free_pinned(void* block) {
   pinned_arena_.free(block);
 }
 
-bool GpuMemory::upload(Segment segment) {
-  if (segment.bytes == 0) return false;
+void GpuMemory::upload(Segment segment) {
+  if (segment.bytes == 0) return;
   const std::scoped_lock lock(mutex_);
-  if (capture_ == nullptr) return device_.upload(segment, stream_);
+  if (capture_ == nullptr) {
+    ++counts_.host_copies;
+    if (device_.upload(segment, stream_)) ++counts_.host_waits;
+    return;
+  }
   // A copy, because ORT may reuse the source later in the same run.
   const HostBlock& kept = capture_->staging.emplace_back(segment.from, segment.from + segment.bytes);
   ZB_CUDA(cuMemcpyAsync, cuda_address(segment.to), cuda_address(kept.data()), kept.size(), cuda_stream(stream_));
-  return false;
 }
 
 std::size_t GpuMemory::take_pinned_bytes() {

@@ -6,6 +6,7 @@
 #include "device/arena.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/graph_reader.hpp"
+#include "device/operation.hpp"
 
 namespace zerobind::ort {
 
@@ -26,8 +27,11 @@ class GpuMemory {
     std::vector<HostBlock> staging;
   };
 
-  GpuMemory(CudaDevice& device, Stream stream);
+  GpuMemory(CudaDevice& device, Stream stream, TransferCounts& counts);
   ~GpuMemory();
+
+  CudaDevice& device() const { return device_; }
+  Stream stream() const { return stream_; }
 
   // Until this, blocks are weights. `wait_before_reuse` is for models in which ORT writes outside the stream.
   void finish_loading(bool wait_before_reuse);
@@ -39,8 +43,8 @@ class GpuMemory {
   std::byte* allocate_pinned(std::size_t bytes);
   void free_pinned(void* block);
 
-  // Queues an upload that has read the host's bytes on return. True if the host had to wait.
-  bool upload(Segment segment);
+  // Queues an upload that has read the host's bytes on return.
+  void upload(Segment segment);
   // The bytes of pinned memory handed out since the last time that this was asked.
   std::size_t take_pinned_bytes();
   void trim();
@@ -51,6 +55,7 @@ class GpuMemory {
 
   CudaDevice& device_;
   Stream stream_;
+  TransferCounts& counts_;
   std::recursive_mutex mutex_;
   bool loading_ = true;
   bool wait_before_reuse_ = false;

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "ort/operator.hpp"
 
 namespace zerobind::ort {
 namespace {

@@ -7,8 +7,6 @@
 
 namespace zerobind::ort {
 
-inline constexpr const char* kOwnDomain = "zerobind";
-
 // What ORT's optimised graph says about how it may be run.
 struct GraphFacts {
   // Every value that some node reads, in any subgraph.

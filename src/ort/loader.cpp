@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #include "base/scope_exit.hpp"
+#include "model/document.hpp"
 #include "ort/introspection.hpp"
 #include "ort/options.hpp"
 #include "ort/values.hpp"
@@ -53,8 +53,7 @@ Ort::Session open_session(const Source& source, const Ort::SessionOptions& optio
   const Ort::Env& env = runtime().env;
   const auto open = [&](auto... model) {
     if (additions == nullptr) return Ort::Session(env, model..., options);
-    constexpr int kVersionOfCustomDomains = 1000;
-    Ort::Model edits({{kOwnDomain, kVersionOfCustomDomains}});
+    Ort::Model edits({{kOwnDomain, kOwnDomainVersion}});
     edits.AddGraph(additions);
     Ort::Session session = Ort::Session::CreateModelEditorSession(env, model..., options);
     session.FinalizeModelEditorSession(edits, options);
@@ -68,6 +67,9 @@ Ort::Session open_session(const Source& source, const Ort::SessionOptions& optio
 // Sets the session and its facts.
 LoadedModel load_once(const Source& source, CudaProvider* cuda, Ort::Graph additions) {
   Ort::SessionOptions options = make_session_options(source.session_options);
+  if (!source.data_folder.empty()) {
+    options.AddConfigEntry(kOrtSessionOptionsModelExternalInitializersFileFolderPath, source.data_folder.c_str());
+  }
   try {
     if (cuda != nullptr) cuda->configure(options, source.provider_options);
   } catch (const Ort::Exception& error) {
@@ -84,9 +86,7 @@ LoadedModel load_once(const Source& source, CudaProvider* cuda, Ort::Graph addit
     if (cuda != nullptr) cuda->rethrow_allocation_failure();
     fail(Fault::model, "the model did not load: ", error.what());
   }
-  std::ostringstream contents;
-  contents << std::ifstream(optimized, std::ios::binary).rdbuf();
-  loaded.facts = examine(model::parse_graph(contents.view()));
+  loaded.facts = examine(model::Document(optimized).graph());
   return loaded;
 }
 
@@ -132,6 +132,7 @@ LoadedModel load_model(const Source& source, CudaProvider* cuda) {
   if (cuda == nullptr && !source.provider_options.empty()) {
     fail(Fault::input, "provider_options: '", source.provider_options[0].first, "' is for a GPU, but device is cpu");
   }
+  for (const Operator& definition : source.operators) cuda->add_operator(definition);
   Ort::Graph additions(nullptr);
   if (cuda != nullptr && cuda->can_capture()) cuda->add_nodes(additions = Ort::Graph());
   LoadedModel loaded = load_once(source, cuda, std::move(additions));

@@ -1,11 +1,28 @@
 #include "ort/operator_registry.hpp"
 
+#include "ort/values.hpp"
+
 namespace zerobind::ort {
 namespace {
 
 class KernelCall final : public OperatorCall {
  public:
-  explicit KernelCall(OrtKernelContext* context) : context_(context) {}
+  KernelCall(OrtKernelContext* context, GpuMemory& memory) : context_(context), memory_(memory) {}
+  ~KernelCall() override {
+    for (std::byte* block : scratch_) ignoring_errors([&] { memory_.free(block); });
+  }
+
+  Device& device() const override { return memory_.device(); }
+  Stream stream() const override { return memory_.stream(); }
+
+  View input(std::size_t index) const override { return view_of(context_.GetInput(index)); }
+
+  View output(std::size_t index, const Dims& shape) override {
+    return view_of(Ort::ConstValue(context_.GetOutput(index, shape.data(), shape.size())));
+  }
+
+  std::byte* scratch(std::size_t bytes) override { return scratch_.emplace_back(memory_.allocate(bytes)); }
+  void upload(Segment segment) override { memory_.upload(segment); }
 
   std::span<const std::byte> input_bytes(std::size_t index) const override {
     const Ort::ConstValue tensor = context_.GetInput(index);
@@ -29,6 +46,8 @@ class KernelCall final : public OperatorCall {
 
  private:
   Ort::KernelContext context_;
+  GpuMemory& memory_;
+  std::vector<std::byte*> scratch_;
 };
 
 ONNXTensorElementDataType type_of(const Operator::Port& port) {
@@ -37,10 +56,11 @@ ONNXTensorElementDataType type_of(const Operator::Port& port) {
 
 struct Kernel {
   const Operator& definition;
+  GpuMemory& memory;
 
   OrtStatusPtr ComputeV2(OrtKernelContext* context) const {
     try {
-      KernelCall call(context);
+      KernelCall call(context, memory);
       definition.run(call);
       return nullptr;
     } catch (const std::exception& error) {
@@ -53,11 +73,11 @@ struct Kernel {
 
 // Ort::CustomOpBase calls these by name.
 struct OperatorRegistry::Adapter : Ort::CustomOpBase<Adapter, Kernel, true> {
-  explicit Adapter(Operator chosen) : definition(std::move(chosen)) {}
+  Adapter(Operator chosen, GpuMemory& served_by) : definition(std::move(chosen)), memory(served_by) {}
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   OrtStatusPtr CreateKernelV2(const OrtApi& /*api*/, const OrtKernelInfo* /*info*/, void** kernel) const {
-    *kernel = new Kernel{definition};
+    *kernel = new Kernel{definition, memory};
     return nullptr;
   }
   const char* GetName() const { return definition.type.c_str(); }
@@ -69,17 +89,22 @@ struct OperatorRegistry::Adapter : Ort::CustomOpBase<Adapter, Kernel, true> {
   OrtMemType GetInputMemoryType(std::size_t index) const {
     return definition.inputs[index].on_host ? OrtMemTypeCPUInput : OrtMemTypeDefault;
   }
+  // ORT allows a required output of an open type only with a single input of an open type.
+  OrtCustomOpInputOutputCharacteristic GetOutputCharacteristic(std::size_t /*index*/) const {
+    return definition.inputs.size() > 1 ? INPUT_OUTPUT_OPTIONAL : INPUT_OUTPUT_REQUIRED;
+  }
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   Operator definition;
+  GpuMemory& memory;
 };
 
-OperatorRegistry::OperatorRegistry() = default;
+OperatorRegistry::OperatorRegistry(GpuMemory& memory) : memory_(memory) {}
 OperatorRegistry::~OperatorRegistry() = default;
 
 void OperatorRegistry::add(Operator definition) {
   auto& domain = domains_.try_emplace(definition.domain, definition.domain.c_str()).first->second;
-  domain.Add(adapters_.emplace_back(std::make_unique<Adapter>(std::move(definition))).get());
+  domain.Add(adapters_.emplace_back(std::make_unique<Adapter>(std::move(definition), memory_)).get());
 }
 
 void OperatorRegistry::offer_to(Ort::SessionOptions& options) const {

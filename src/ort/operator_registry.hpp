@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "ort/api.hpp"
+#include "ort/gpu_memory.hpp"
 #include "ort/operator.hpp"
 
 namespace zerobind::ort {
@@ -11,7 +12,7 @@ namespace zerobind::ort {
 // Offers our operators to a session, which it must outlive.
 class OperatorRegistry {
  public:
-  OperatorRegistry();
+  explicit OperatorRegistry(GpuMemory& memory);
   ~OperatorRegistry();
 
   void add(Operator definition);
@@ -19,6 +20,7 @@ class OperatorRegistry {
 
  private:
   struct Adapter;
+  GpuMemory& memory_;
   std::vector<std::unique_ptr<Adapter>> adapters_;
   std::map<std::string, Ort::CustomOpDomain> domains_;
 };

@@ -1,7 +1,5 @@
 """Replay is automatic, gives the ordinary run's results, and stays within bounds."""
 
-import threading
-
 import numpy as np
 import pytest
 import torch
@@ -22,6 +20,7 @@ from graphs import (
     warm_up,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from threads import another_thread_at_work
 
 import zerobind as zb
 from benchmarks.trace import trace
@@ -224,29 +223,13 @@ def test_shapes_seen_twice_are_not_recorded():
 
 @gpu
 def test_recording_does_not_disturb_another_thread():
-    session, stop, errors, sums = zb.Session(LAYER), threading.Event(), [], []
-    ordinary = zb.Session(LAYER, replay=False)
-
-    def bystander():
-        try:
-            while not stop.is_set():
-                total = torch.ones(1000, device="cuda").sum()
-                torch.cuda.synchronize()
-                sums.append(total.item())
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=bystander)
-    thread.start()
-    try:
+    session, ordinary = zb.Session(LAYER), zb.Session(LAYER, replay=False)
+    with another_thread_at_work():
         for rows in range(1, 51):
             for seed in range(4):
                 x = cuda(rows, 1536, seed=seed)
                 assert torch.equal(session(x), ordinary(x))
-    finally:
-        stop.set()
-        thread.join()
-    assert (errors, set(sums), session.stats()["recordings"]) == ([], {1000}, 50), session.explain()
+    assert session.stats()["recordings"] == 50, session.explain()
 
 
 @gpu
