@@ -33,6 +33,7 @@ typedef enum zb_status {
 } zb_status;
 
 typedef struct zb_session zb_session;
+typedef struct zb_state zb_state;
 typedef struct zb_tensor zb_tensor;
 
 /* `release(context)` is called once, from any thread, when zerobind and the GPU are done with what it owns. That
@@ -209,6 +210,72 @@ ZB_API zb_status zb_session_stats(const zb_session* session, const zb_counter** 
 ZB_API zb_status zb_session_explain(const zb_session* session, const char** text);
 /* Waits for the session's queued work, drops its recordings and gives idle GPU memory back to the driver. */
 ZB_API zb_status zb_session_trim(zb_session* session);
+
+/* ---- States: outputs that become the next step's inputs. A function that fails changes nothing. ---- */
+
+/* By default a decoder's caches are padded to buckets where the session can replay. Either way, that is only done
+ * once a trial has given the unpadded results. */
+#define ZB_STATE_BUCKETS 1U
+#define ZB_STATE_NO_BUCKETS 2U
+
+typedef struct zb_named_tensor {
+  const char* name;
+  const zb_tensor* tensor;
+} zb_named_tensor;
+
+typedef struct zb_state_options {
+  size_t size;
+  /* From an output to an input. With none, present.* is paired with past_key_values.*. */
+  const zb_pair* pairs;
+  size_t pair_count;
+  /* Copied on `stream`. A name is an input's, or that of an output which leads to one. */
+  const zb_named_tensor* initial;
+  size_t initial_count;
+  /* Carried outputs to list in zb_state_info. */
+  const char* const* returns;
+  size_t return_count;
+  uint32_t flags;
+  void* stream;
+} zb_state_options;
+
+/* Indexes into the session's inputs and outputs: those that a step needs, and those that it usually returns. */
+typedef struct zb_state_info {
+  size_t size;
+  const size_t* inputs;
+  size_t input_count;
+  const size_t* outputs;
+  size_t output_count;
+} zb_state_info;
+
+#define ZB_NO_AXIS INT32_MIN
+
+typedef struct zb_batch_axis {
+  const char* name; /* NULL for every value that has no entry of its own */
+  int32_t axis;     /* negative to count from the last; ZB_NO_AXIS for a value that has no rows */
+} zb_batch_axis;
+
+/* The state keeps the session's model loaded. */
+ZB_API zb_status zb_state_open(zb_session* session, const zb_state_options* options, zb_state** state);
+ZB_API zb_status zb_state_clone(const zb_state* state, zb_state** clone);
+/* NULL is ignored. */
+ZB_API void zb_state_release(zb_state* state);
+/* Valid as long as the state. */
+ZB_API const zb_state_info* zb_state_describe(const zb_state* state);
+/* As zb_session_run. An input that the state holds may be given too, for this step alone. */
+ZB_API zb_status zb_state_step(zb_state* state, const zb_call* call);
+/* A read-only tensor, perhaps with gaps between its rows, that no later step changes. */
+ZB_API zb_status zb_state_get(const zb_state* state, const char* name, zb_tensor** value);
+ZB_API zb_status zb_state_set(zb_state* state, const char* name, const zb_tensor* value, void* stream);
+/* `rows` holds integers, which may repeat, or a boolean for each row. If it is on a GPU, the host waits for it.
+ * Without `axes`, rows lie along the symbol that the model's inputs share. */
+ZB_API zb_status zb_state_select_rows(zb_state* state, const zb_tensor* rows, const zb_batch_axis* axes,
+                                      size_t axis_count, void* stream);
+ZB_API zb_status zb_state_reset(zb_state* state);
+/* The tokens in a decoder's cache. For other models, the steps taken. */
+ZB_API zb_status zb_state_length(const zb_state* state, int64_t* length);
+/* Both results are valid until this thread calls the same function again. */
+ZB_API zb_status zb_state_held(const zb_state* state, const size_t** inputs, size_t* count);
+ZB_API zb_status zb_state_explain(const zb_state* state, const char** text);
 
 #ifdef __cplusplus
 }

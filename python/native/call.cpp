@@ -7,20 +7,6 @@
 namespace zerobind::python {
 namespace {
 
-// Whatever a framework raises about an array becomes an InputError that names the tensor.
-template <class Read>
-void about(const char* role, const char* name, Read&& read) {
-  try {
-    read();
-  } catch (nb::python_error& error) {
-    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError) ||
-        error.matches(package_member("_errors", "SetupError"))) {
-      throw;
-    }
-    nb::raise_from(error, package_member("_errors", "InputError"), "%s '%s': %S", role, name, error.value().ptr());
-  }
-}
-
 // 0 and 1 both name the legacy stream.
 void* canonical(void* stream) { return reinterpret_cast<std::uintptr_t>(stream) == 1 ? nullptr : stream; }
 
@@ -45,13 +31,14 @@ void Call::read_arguments(const nb::tuple& arguments, nb::handle keywords) {
   static const nb::handle out_keyword = intern("out");
   static const nb::handle stream_keyword = intern("stream");
   inputs_.reserve(info_.input_count);
+  const std::size_t most = positional_ ? positional_->size() : info_.input_count;
   if (arguments.size() == 1 && Framework::is_mapping(arguments[0])) {
     read_mapping(arguments[0]);
-  } else if (arguments.size() <= info_.input_count) {
-    for (std::size_t index = 0; index < arguments.size(); ++index) add_input(index, arguments[index]);
+  } else if (arguments.size() <= most) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) add_input(positional_ ? (*positional_)[i] : i, arguments[i]);
   } else {
     raise(ZB_INPUT_ERROR,
-          "expected at most " + std::to_string(info_.input_count) + " inputs, got " + std::to_string(arguments.size()));
+          "expected at most " + std::to_string(most) + " inputs, got " + std::to_string(arguments.size()));
   }
   if (!keywords.is_valid()) return;
   nb::handle out = Py_None;

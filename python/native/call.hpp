@@ -11,7 +11,9 @@ namespace zerobind::python {
 // Gathers one call's Python arguments, and turns them into a zb_call and its results back into arrays.
 class Call {
  public:
-  explicit Call(const Session& session) : session_(session), info_(session.info()) {}
+  // `positional` lists the inputs that may come by position, if not all of them.
+  explicit Call(const Session& session, std::optional<std::span<const std::size_t>> positional = std::nullopt)
+      : session_(session), info_(session.info()), positional_(positional) {}
 
   // Outputs must be requested before buffers are set.
   void request(std::size_t output);
@@ -43,6 +45,7 @@ class Call {
 
   const Session& session_;
   const zb_model_info& info_;
+  std::optional<std::span<const std::size_t>> positional_;
   std::forward_list<Array> arrays_;
   std::vector<zb_input> inputs_;
   std::vector<zb_output> outputs_;

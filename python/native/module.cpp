@@ -1,4 +1,5 @@
 #include "session.hpp"
+#include "state.hpp"
 #include "tensor.hpp"
 
 NB_MODULE(_native, module) {
@@ -10,4 +11,5 @@ NB_MODULE(_native, module) {
   module.def("add_library_directory", [](const nb::bytes& path) { check(zb_add_library_directory(path.c_str())); });
   bind_tensor(module);
   bind_session(module);
+  bind_state(module);
 }

@@ -117,8 +117,10 @@ class Cupy final : public Ndarrays {
 
   nb::object allocate(DLDevice device, DLDataType type, std::span<const std::int64_t> shape, void*& data) override {
     if (!is_on_gpu(device)) raise(ZB_INPUT_ERROR, "CuPy arrays cannot hold the outputs of a session on cpu");
-    // The core has made the session's GPU current.
     nb::object array = ndarray()(to_tuple(shape), type_object(type));
+    if (nb::cast<int>(get(get(array, data_), device_id_)) != device.device_id) {
+      array = package_member("_frameworks", "cupy_empty_on")(device.device_id, array);
+    }
     data = pointer_in(get(array, data_));
     return array;
   }

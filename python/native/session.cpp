@@ -7,13 +7,6 @@
 namespace zerobind::python {
 namespace {
 
-// The dictionary must hold only strings, and outlive the result.
-std::vector<zb_pair> to_pairs(const nb::dict& options) {
-  std::vector<zb_pair> pairs;
-  for (const auto [key, value] : options) pairs.push_back({nb::cast<const char*>(key), nb::cast<const char*>(value)});
-  return pairs;
-}
-
 nb::dict positions_of(std::span<const zb_tensor_spec> specs) {
   nb::dict positions;
   for (std::size_t i = 0; i < specs.size(); ++i) positions[specs[i].name] = i;
@@ -129,6 +122,11 @@ Session::~Session() {
 
 std::size_t Session::input_index(nb::handle name) const { return look_up(input_positions_, name, "input"); }
 std::size_t Session::output_index(nb::handle name) const { return look_up(output_positions_, name, "output"); }
+
+const char* Session::type_of(nb::handle name) const {
+  if (input_positions_.contains(name)) return type_name(info().inputs[input_index(name)].type);
+  return output_positions_.contains(name) ? type_name(info().outputs[output_index(name)].type) : nullptr;
+}
 
 void bind_session(nb::module_& module) {
   using namespace nb::literals;

@@ -21,6 +21,8 @@ class Session {
   Framework* output_framework() const { return output_framework_; }
   std::size_t input_index(nb::handle name) const;
   std::size_t output_index(nb::handle name) const;
+  // The element type of the input or output with this name. Null if there is none.
+  const char* type_of(nb::handle name) const;
   // Maps each output's name to its position.
   const nb::dict& output_positions() const { return output_positions_; }
 

@@ -41,6 +41,12 @@ std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t
   return strides;
 }
 
+std::vector<zb_pair> to_pairs(const nb::dict& strings) {
+  std::vector<zb_pair> pairs;
+  for (const auto [key, value] : strings) pairs.push_back({nb::cast<const char*>(key), nb::cast<const char*>(value)});
+  return pairs;
+}
+
 nb::tuple to_tuple(std::span<const std::int64_t> values) {
   auto tuple = nb::steal<nb::tuple>(take(PyTuple_New(static_cast<Py_ssize_t>(values.size()))).release());
   Py_ssize_t at = 0;

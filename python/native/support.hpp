@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace nb = nanobind;
 
@@ -31,6 +32,20 @@ void check_without_gil(Function&& function) {
   check(status);
 }
 
+// Whatever a framework raises about an array becomes an InputError that names the tensor.
+template <class Read>
+void about(const char* role, const char* name, Read&& read) {
+  try {
+    read();
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError) ||
+        error.matches(package_member("_errors", "SetupError"))) {
+      throw;
+    }
+    nb::raise_from(error, package_member("_errors", "InputError"), "%s '%s': %S", role, name, error.value().ptr());
+  }
+}
+
 // Takes a new reference from Python's C API, which is null after an error.
 inline nb::object take(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
@@ -48,6 +63,8 @@ void stop_releasing_owners();
 
 // The strides of a row-major array whose neighbouring elements are `step` apart.
 std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t> shape, std::int64_t step);
+// The dictionary must hold only strings, and outlive the result.
+std::vector<zb_pair> to_pairs(const nb::dict& strings);
 nb::tuple to_tuple(std::span<const std::int64_t> values);
 std::string device_name(DLDevice device);
 const char* type_name(DLDataType type);

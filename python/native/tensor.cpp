@@ -37,14 +37,8 @@ Tensor from_pointer(std::uintptr_t address, Sizes shape, nb::handle dtype, std::
 }
 
 void copy(const Tensor& to, const Tensor& from) {
-  check_without_gil([&] { return zb_tensor_copy(to.get(), from.get(), from.stream().value_or(nullptr)); });
-}
-
-nb::object to_numpy(const Tensor& tensor) {
-  void* data = nullptr;
-  nb::object result = Framework::named("numpy").allocate({kDLCPU, 0}, tensor.array().dtype, tensor.shape(), data);
-  copy(nb::cast<const Tensor&>(Tensor::over(result)), tensor);
-  return result;
+  check_without_gil(
+      [&] { return zb_tensor_copy(to.get(), from.get(), from.stream().value_or(to.stream().value_or(nullptr))); });
 }
 
 bool is_read(const Tensor& tensor) {
@@ -69,14 +63,15 @@ Tensor Tensor::wrap(const DLTensor& array, zb_owner owner, bool read_only, std::
   return Tensor(handle, stream);
 }
 
-nb::object Tensor::over(nb::handle value) {
+nb::object Tensor::over(nb::handle value, const char* type) {
   Framework* framework = Framework::of(value);
   Array array;
   if (framework != nullptr) {
     framework->read(value, array);
   } else {
     framework = &Framework::named("numpy");
-    framework->read(package_member("_frameworks", "from_literal")(value, nb::none()), array);
+    framework->read(package_member("_frameworks", "from_literal")(value, type != nullptr ? nb::cast(type) : nb::none()),
+                    array);
   }
   if (array.tensor != nullptr) return array.object;
   if (!is_on_gpu(array.view.device))
@@ -93,6 +88,15 @@ Tensor Tensor::copy_to(DLDevice device) const {
       [&] { return zb_tensor_empty(device, array().dtype, array().shape, array().ndim, nullptr, &handle); });
   Tensor result(handle);
   copy(result, *this);
+  return result;
+}
+
+nb::object Tensor::copy_for(Framework& framework) const {
+  const DLDevice device = framework.is_host_only() ? DLDevice{kDLCPU, 0} : array().device;
+  if (!framework.allocates()) return framework.adopt(nb::cast(copy_to(device)));
+  void* data = nullptr;
+  nb::object result = framework.allocate(device, array().dtype, shape(), data);
+  copy(nb::cast<const Tensor&>(over(result)), *this);
   return result;
 }
 
@@ -126,7 +130,9 @@ void bind_tensor(nb::module_& module) {
           "wait_until_read",
           [](const Tensor& self) { check_without_gil([&] { return zb_tensor_wait_until_read(self.get()); }); },
           "Wait until `is_read`.")
-      .def("numpy", to_numpy, "A copy on the host, once the values are ready.")
+      .def(
+          "numpy", [](const Tensor& self) { return self.copy_for(Framework::named("numpy")); },
+          "A copy on the host, once the values are ready.")
       .def("__dlpack__", export_capsule, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
            "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__",
@@ -134,7 +140,7 @@ void bind_tensor(nb::module_& module) {
              return nb::make_tuple(static_cast<int>(self.array().device.device_type), self.array().device.device_id);
            })
       .def("__repr__", describe);
-  module.def("tensor_over", Tensor::over, "value"_a.none());
+  module.def("tensor_over", [](nb::handle value) { return Tensor::over(value); }, "value"_a.none());
   module.def("tensor_from_capsule", import_capsule);
   module.def("copy_tensor",
              [](const Tensor& tensor, nb::handle device) { return tensor.copy_to(parse_device(device)); });

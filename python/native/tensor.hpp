@@ -7,6 +7,8 @@
 
 namespace zerobind::python {
 
+class Framework;
+
 struct TensorRelease {
   void operator()(zb_tensor* tensor) const { zb_tensor_release(tensor); }
 };
@@ -17,8 +19,8 @@ class Tensor {
  public:
   explicit Tensor(zb_tensor* handle, std::optional<void*> stream = std::nullopt) : handle_(handle), stream_(stream) {}
   static Tensor wrap(const DLTensor& array, zb_owner owner, bool read_only, std::optional<void*> stream);
-  // Shares the memory of any array.
-  static nb::object over(nb::handle value);
+  // Shares the memory of any array. A number or a list takes the named type, if there is one.
+  static nb::object over(nb::handle value, const char* type = nullptr);
 
   zb_tensor* get() const { return handle_.get(); }
   const DLTensor& array() const { return *zb_tensor_array(get()); }
@@ -28,6 +30,8 @@ class Tensor {
   std::optional<void*> stream() const { return stream_; }
 
   Tensor copy_to(DLDevice device) const;
+  // A copy in the framework's own memory, on this device unless the framework has only the host.
+  nb::object copy_for(Framework& framework) const;
   // The start of a flat tensor, in the given shape.
   Tensor leading_part(std::span<const std::int64_t> shape) const;
 

@@ -6,6 +6,7 @@ from ._errors import Error, InputError, ModelError, OutOfMemoryError, SetupError
 from ._native import Tensor
 from ._outputs import Outputs
 from ._session import ModelMetadata, Session, TensorSpec
+from ._state import State
 
 __all__ = [
     "Error",
@@ -16,6 +17,7 @@ __all__ = [
     "Outputs",
     "Session",
     "SetupError",
+    "State",
     "Tensor",
     "TensorSpec",
     "asarray",

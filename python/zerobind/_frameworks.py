@@ -20,6 +20,11 @@ _ARRAY_CLASSES = [
 ]
 
 
+def check_output_type(output_type: str | None) -> None:
+    if output_type is not None and output_type not in OUTPUT_TYPES:
+        raise InputError(f"output_type: expected one of {OUTPUT_TYPES}, got {output_type!r}")
+
+
 def classify(value: object) -> str:
     """The framework for every value of this type, or "mapping", or "literal"."""
     for library, name in _ARRAY_CLASSES:
@@ -69,6 +74,12 @@ def numpy_type(name: str) -> Any:
         return numpy.dtype(getattr(import_module("ml_dtypes"), name))
     except ImportError as error:
         raise SetupError(f"NumPy and CuPy need ml_dtypes to hold {name}. Run `pip install ml_dtypes`.") from error
+
+
+def cupy_empty_on(gpu: int, like: Any) -> Any:
+    cupy = sys.modules["cupy"]
+    with cupy.cuda.Device(gpu):
+        return cupy.empty_like(like)
 
 
 def torch_type(name: str) -> Any:

@@ -1,10 +1,12 @@
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from . import _native
 from ._errors import InputError
-from ._frameworks import OUTPUT_TYPES
+from ._frameworks import check_output_type
+from ._outputs import Outputs
+from ._state import BatchAxis, State
 
 
 class TensorSpec(NamedTuple):
@@ -67,8 +69,7 @@ class Session(_native.Session):
     ) -> None:
         if providers is not None:
             raise InputError('providers= is not taken: choose device="cuda", "cuda:N" or "cpu"')
-        if output_type is not None and output_type not in OUTPUT_TYPES:
-            raise InputError(f"output_type: expected one of {OUTPUT_TYPES}, got {output_type!r}")
+        check_output_type(output_type)
         if not 0 <= replay_memory < 2**63:
             raise InputError(f"replay_memory: expected a number of bytes, got {replay_memory!r}")
         super().__init__(
@@ -80,6 +81,22 @@ class Session(_native.Session):
             _as_text(provider_options, "provider_options"),
             output_type,
         )
+
+    def stateful(
+        self,
+        pairs: Mapping[str, str] | None = None,
+        initial: Mapping[str, Any] | Outputs | None = None,
+        *,
+        returns: Iterable[str] = (),
+        batch_axis: BatchAxis = None,
+        bucket: bool | None = None,
+        output_type: str | None = None,
+    ) -> State:
+        """A state that feeds each output in `pairs` to its input. With none, present.* feeds past_key_values.*.
+
+        `initial` is copied. `returns` names carried outputs that each step returns too.
+        """
+        return State(self, pairs, initial, returns, batch_axis, bucket, output_type)
 
     def get_inputs(self) -> list[TensorSpec]:
         return [TensorSpec(*fields) for *fields, has_default in self._inputs() if not has_default]

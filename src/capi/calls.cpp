@@ -34,6 +34,14 @@ void allocate_with_caller(const zb_call& call, std::span<Output> outputs) {
 
 }  // namespace
 
+model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* name) {
+  model::Pairs result;
+  for (const zb_pair& pair : items(pairs, count, name)) {
+    result.emplace_back(&required(pair.key, "a key"), &required(pair.value, "a value"));
+  }
+  return result;
+}
+
 void perform(Session& session, const zb_call* call, const std::function<void(Operation&, const Call&)>& run) {
   const zb_call given = read_sized(call, "call");
   Owner hold = adopt(given.hold);

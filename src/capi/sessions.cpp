@@ -1,25 +1,7 @@
 #include "capi/calls.hpp"
-#include "capi/model_info.hpp"
 
 using namespace zerobind;
 using namespace zerobind::capi;
-
-struct zb_session {
-  std::shared_ptr<Session> session;
-  ModelInfo info{session->interface(), session->device().id()};
-};
-
-namespace {
-
-model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* name) {
-  model::Pairs result;
-  for (const zb_pair& pair : items(pairs, count, name)) {
-    result.emplace_back(&required(pair.key, "a key"), &required(pair.value, "a value"));
-  }
-  return result;
-}
-
-}  // namespace
 
 zb_status zb_session_open(const zb_session_options* options, zb_session** session) {
   return guarded([&] {
@@ -33,6 +15,7 @@ zb_status zb_session_open(const zb_session_options* options, zb_session** sessio
     SessionOptions chosen;
     if (given.device != nullptr) chosen.device = device_from_name(given.device);
     chosen.replay = (given.flags & ZB_SESSION_NO_REPLAY) == 0;
+    chosen.fuse = (given.flags & ZB_SESSION_NO_FUSION) == 0;
     if (given.replay_memory > 0) chosen.replay_memory = given.replay_memory;
     result = new zb_session{std::make_shared<Session>(source, chosen)};
   });

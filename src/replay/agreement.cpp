@@ -1,6 +1,7 @@
 #include "replay/agreement.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/launch.hpp"
@@ -22,29 +23,27 @@ bool are_identical(Operation& operation, ort::Operands first, ort::Operands seco
 }
 
 bool agree_within_rounding(Operation& operation, ort::Operands first, ort::Operands second) {
-  const auto download = [&](const View& view) {
-    const View copy = operation.temporary(kHost, view.type, view.shape);
-    operation.copy(copy, view);
-    return copy;
-  };
   return std::ranges::equal(first, second, [&](const model::Operand& a, const model::Operand& b) {
-    return agree_within_rounding(download(a.view), download(b.view));
+    const double allowed = size_of(a.view.type) == 2 ? 2e-2 : 1e-4;
+    return difference(operation.copy_to(kHost, a.view), operation.copy_to(kHost, b.view)) <= allowed;
   });
 }
 
-bool agree_within_rounding(const View& first, const View& second) {
+double difference(const View& first, const View& second) {
+  constexpr double kUnlike = std::numeric_limits<double>::infinity();
+  if (first.shape != second.shape) return kUnlike;
   const std::size_t element = size_of(first.type);
   double largest = 0;
   double worst = 0;
-  for (std::size_t at = 0; at < first.bytes(); at += element) {
+  for (std::size_t at = 0, end = first.bytes(); at < end; at += element) {
     const auto a = read_real(first.type, first.data + at);
     const auto b = read_real(first.type, second.data + at);
     if (a && std::isfinite(*a)) largest = std::max(largest, std::abs(*a));
     if (std::memcmp(first.data + at, second.data + at, element) == 0) continue;
-    if (!a || !b || !std::isfinite(*a - *b)) return false;
+    if (!a || !b || !std::isfinite(*a - *b)) return kUnlike;
     worst = std::max(worst, std::abs(*a - *b));
   }
-  return worst <= largest * (element == 2 ? 2e-2 : 1e-4);
+  return worst == 0 ? 0 : worst / largest;
 }
 
 }  // namespace zerobind::replay

@@ -9,7 +9,8 @@ namespace zerobind::replay {
 bool are_identical(Operation& operation, ort::Operands first, ort::Operands second);
 bool agree_within_rounding(Operation& operation, ort::Operands first, ort::Operands second);
 
-// For two dense arrays on the host. Only floating-point values may differ, and NaN matches only NaN.
-bool agree_within_rounding(const View& first, const View& second);
+// The largest difference between two dense arrays on the host, as a share of the first's largest value. Infinite if
+// their shapes, or any values that are not finite floating-point numbers, differ.
+double difference(const View& first, const View& second);
 
 }  // namespace zerobind::replay

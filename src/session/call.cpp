@@ -16,13 +16,8 @@ void check_inputs(std::span<const Input> inputs, const std::vector<model::Tensor
   std::vector<bool> given(specs.size());
   for (const Input& input : inputs) {
     const model::TensorSpec& spec = spec_at(specs, input.index, "input");
-    about("input", spec, [&] {
-      const View& view = input.tensor.view;
-      if (given[input.index]) fail(Fault::input, "it was given twice");
-      check_type_and_device(view, spec, device);
-      if (!spec.admits(view.shape)) fail(Fault::input, "expected shape ", spec.describe_shape(), ", got ", view.shape);
-      input.tensor.check();
-    });
+    if (given[input.index]) fail(Fault::input, "input '", spec.name, "': it was given twice");
+    check_input(input.tensor, spec, device);
     given[input.index] = true;
   }
   if (inputs.size() == specs.size()) return;
@@ -55,6 +50,15 @@ void check_outputs(std::span<const Output> outputs, const std::vector<model::Ten
 const model::TensorSpec& spec_at(const std::vector<model::TensorSpec>& specs, std::size_t index, const char* role) {
   if (index >= specs.size()) fail(Fault::input, "there is no ", role, " ", index, ": the model has ", specs.size());
   return specs[index];
+}
+
+void check_input(const Tensor& tensor, const model::TensorSpec& spec, DeviceId device) {
+  about("input", spec, [&] {
+    const View& view = tensor.view;
+    check_type_and_device(view, spec, device);
+    if (!spec.admits(view.shape)) fail(Fault::input, "expected shape ", spec.describe_shape(), ", got ", view.shape);
+    tensor.check();
+  });
 }
 
 void check_call(const Call& call, const model::Interface& interface, DeviceId device) {

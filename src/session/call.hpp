@@ -18,6 +18,8 @@ struct Output {
   std::size_t index = 0;
   // The caller's memory: of the output's shape, or flat with room for it.
   std::optional<Tensor> buffer;
+  // For a state. These come last, and go to new storage on the session's device whatever the call says.
+  bool is_kept = false;
   // Set by the call: where the output is, and its shape.
   Tensor result;
 };
@@ -32,6 +34,8 @@ struct Call {
   std::function<void(std::span<Output>)> allocate;
 };
 
+// Refuses a tensor that does not fit the input or the device. The message names the input.
+void check_input(const Tensor& tensor, const model::TensorSpec& spec, DeviceId device);
 // Refuses a call that does not fit the model or the device. The message names the tensor.
 void check_call(const Call& call, const model::Interface& interface, DeviceId device);
 

@@ -2,6 +2,7 @@
 
 #include "device/cuda/cuda_device.hpp"
 #include "environment/ort_library.hpp"
+#include "fuse/rewrite.hpp"
 
 namespace zerobind {
 namespace {
@@ -28,7 +29,9 @@ std::string list_briefly(const std::vector<std::string>& items) {
 
 Session::Session(const ort::Source& source, const SessionOptions& options) : device_(open_device(options.device)) {
   const DeviceScope scope(device_);
-  engine_ = std::make_unique<ort::Engine>(device_, source, options.replay, counts_);
+  const fuse::Rewrite rewrite = options.fuse && !device_.id().is_host() ? fuse::rewrite(source) : fuse::Rewrite{source};
+  fused_ = rewrite.summary;
+  engine_ = std::make_unique<ort::Engine>(device_, rewrite.source, options.replay, counts_);
   replayer_ = std::make_unique<replay::Replayer>(*engine_, options.replay_memory);
 }
 
@@ -92,11 +95,14 @@ Session::Operands Session::place_inputs(Operation& operation, const Call& call) 
 
 void Session::place_results(Operation& operation, const Call& call, std::span<const Dims> shapes) const {
   bool needs_memory = false;
+  std::vector<View> kept;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     Output& output = call.outputs[i];
     const model::TensorSpec& spec = interface().outputs[output.index];
     if (output.buffer) {
       output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
+    } else if (output.is_kept) {
+      kept.push_back(View::dense(nullptr, device_.id(), spec.type, shapes[i]));
     } else if (call.allocate) {
       output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
       needs_memory = true;
@@ -104,7 +110,10 @@ void Session::place_results(Operation& operation, const Call& call, std::span<co
       output.result = operation.create(call.output_device, spec.type, shapes[i]);
     }
   }
-  if (needs_memory) call.allocate(call.outputs);
+  if (needs_memory) call.allocate(call.outputs.first(call.outputs.size() - kept.size()));
+  if (kept.empty()) return;
+  std::vector<Tensor> tensors = operation.create_together(kept);
+  for (std::size_t i = 0; i < kept.size(); ++i) call.outputs.last(kept.size())[i].result = std::move(tensors[i]);
 }
 
 void Session::run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry,
@@ -143,9 +152,7 @@ void Session::run_to_find_shapes(Operation& operation, const Call& call, replay:
     to.push_back(call.outputs[i].result.view);
     // An output that is an input itself is read from there, where a buffer could overwrite it first.
     if (View& view = results.views[i]; has_buffers && overlaps_an_input(view, inputs)) {
-      const View saved = operation.temporary(view.device, view.type, view.shape);
-      operation.copy(saved, view);
-      view = saved;
+      view = operation.copy_to(view.device, view);
     }
   }
   operation.copy(to, results.views);
@@ -178,7 +185,8 @@ std::string Session::explain() const {
     report += text("Inputs read on the host: ", list_briefly(host_inputs), "\n");
     report += text("Nodes on the CPU: ", list_briefly(engine_->cpu_nodes()), "\n");
   }
-  return report + "Fused: nothing beyond ONNX Runtime's own optimisations\n" + replayer_->explain();
+  return text(report, "Run by zerobind's own operators: ", fused_.empty() ? "none" : fused_, "\n",
+              replayer_->explain());
 }
 
 void Session::trim() {

@@ -13,6 +13,7 @@ namespace zerobind {
 struct SessionOptions {
   DeviceId device{0};
   bool replay = true;
+  bool fuse = true;
   std::size_t replay_memory = std::size_t{2} << 30U;
 };
 
@@ -28,6 +29,8 @@ class Session {
 
   Device& device() const { return device_; }
   const model::Interface& interface() const { return engine_->interface(); }
+
+  bool can_replay() const { return engine_->obstacle().empty(); }
 
   // Work on the caller's stream that counts in this session's statistics.
   Operation begin(void* stream) { return {device_, stream, counts_}; }
@@ -49,6 +52,7 @@ class Session {
                           const Operands& outputs);
 
   Device& device_;
+  std::string fused_;
   TransferCounts counts_;
   std::atomic<std::uint64_t> calls_ = 0;
   std::unique_ptr<ort::Engine> engine_;

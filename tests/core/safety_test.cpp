@@ -32,8 +32,7 @@ TEST(GraphFacts, LooksInsideSubgraphs) {
 
 template <class Value>
 bool agree(ElementType type, std::array<Value, 2> a, std::array<Value, 2> b) {
-  return replay::agree_within_rounding(View::dense(a.data(), kHost, type, {2}),
-                                       View::dense(b.data(), kHost, type, {2}));
+  return replay::difference(View::dense(a.data(), kHost, type, {2}), View::dense(b.data(), kHost, type, {2})) < 1e-4;
 }
 
 TEST(Agreement, AllowsRoundingAndNothingElse) {

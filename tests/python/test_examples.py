@@ -41,3 +41,10 @@ def test_sentence_similarity(example, device, has_real_weights):
     assert_close(similarity.diagonal(), torch.ones(3, device=device), atol=1e-3, rtol=0)
     if has_real_weights:
         assert similarity[0, 1] > 0.3 > 0.1 > similarity[0, 2]
+
+
+def test_forecast(example, device):
+    run = example("forecast")
+    assert len(run.forecasts) == 10
+    assert all(value == pytest.approx(run.signal(time), abs=1e-6) for time, value in run.forecasts.items())
+    assert run.session.stats()["host_copies"] == (1 if device == "cuda" else 0)
