@@ -55,7 +55,7 @@ Rewrite rewrite(const ort::Source& source) {
 
   result.document->import_domain(ort::kOwnDomain, ort::kOwnDomainVersion);
   if (const auto* path = std::get_if<std::filesystem::path>(&source.model)) {
-    result.source.data_folder = std::filesystem::absolute(*path).parent_path();
+    result.source.data_folder = result.document->settle_data_folder(*path);
   }
   result.source.model = result.document->serialize();
   result.source.operators = std::move(rewriter.operators);

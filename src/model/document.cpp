@@ -99,6 +99,25 @@ Graph convert(const onnx_GraphProto* proto) {
   return graph;
 }
 
+using Locations = std::vector<onnx_StringStringEntryProto*>;
+
+void find_locations(const onnx_TensorProto* tensor, Locations& found) {
+  for (const auto* entry : repeated(onnx_TensorProto_external_data, tensor)) {
+    if (to_string(onnx_StringStringEntryProto_key(entry)) != "location") continue;
+    found.push_back(const_cast<onnx_StringStringEntryProto*>(entry));
+  }
+}
+
+void find_locations(const onnx_GraphProto* graph, Locations& found) {
+  for (const auto* initializer : repeated(onnx_GraphProto_initializer, graph)) find_locations(initializer, found);
+  for (const auto* node : repeated(onnx_GraphProto_node, graph)) {
+    for (const auto* attribute : repeated(onnx_NodeProto_attribute, node)) {
+      if (const auto* tensor = onnx_AttributeProto_t(attribute)) find_locations(tensor, found);
+      if (const auto* subgraph = onnx_AttributeProto_g(attribute)) find_locations(subgraph, found);
+    }
+  }
+}
+
 }  // namespace
 
 Document::Document(std::span<const std::byte> bytes) { parse(bytes); }
@@ -138,6 +157,22 @@ void Document::import_domain(std::string_view domain, int version) {
   onnx_OperatorSetIdProto* added = onnx_ModelProto_add_opset_import(model_, arena_.get());
   onnx_OperatorSetIdProto_set_domain(added, keep(domain, arena_.get()));
   onnx_OperatorSetIdProto_set_version(added, version);
+}
+
+std::filesystem::path Document::settle_data_folder(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  fs::path folder = fs::absolute(path).parent_path();
+  fs::path real_folder = fs::canonical(path).parent_path();
+  Locations locations;
+  find_locations(onnx_ModelProto_graph(model_), locations);
+  const auto target = [&](const onnx_StringStringEntryProto* entry) {
+    return fs::weakly_canonical(folder / to_string(onnx_StringStringEntryProto_value(entry)));
+  };
+  for (const auto* entry : locations) {
+    if (target(entry).parent_path() != real_folder) return folder;
+  }
+  for (auto* entry : locations) onnx_StringStringEntryProto_set_value(entry, keep(target(entry).filename().native(), arena_.get()));
+  return real_folder;
 }
 
 std::span<const std::byte> Document::serialize() {

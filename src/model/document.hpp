@@ -23,6 +23,10 @@ class Document {
   // Gives a node of graph() the other's domain, type, inputs and outputs, and no attributes.
   void replace(const Node& node, const Node& with);
   void import_domain(std::string_view domain, int version);
+  // For a document read from `path`: the folder from which a copy in memory finds its external data. ORT refuses
+  // links out of that folder, so where the model and its data are links into another, as in a hub's cache, the
+  // data is renamed to what it is called there.
+  std::filesystem::path settle_data_folder(const std::filesystem::path& path);
   // Valid as long as the document.
   std::span<const std::byte> serialize();
 
