@@ -28,7 +28,7 @@ format: $(VENV)/lint.group
 	clang-format -i $(CPP_FILES)
 	ruff format
 
-bench: $(VENV)/test.group install models
+bench: $(VENV)/bench.group install models
 	python -m benchmarks
 
 models: $(ZEROBIND_MODELS)/complete

@@ -74,20 +74,20 @@ def images_of_every_width() -> list[Feed]:
 def case(name: str, title: str, group: str, calls: Calls, peers: Mapping[str, float | None], **details: Any) -> Case:
     runners: dict[str, Callable[[], Runner]] = {name: partial(RUNNERS[name], calls) for name in ["zerobind", *peers]}
     targets = {peer: target for peer, target in peers.items() if target}
-    return Case(name, title, group, runners, targets, **details)
+    return Case(name, title, group, runners, targets, measures_resources="NumPy" in peers, **details)
 
 
 def build_cases() -> list[Case]:
     small, large, ordinary = "Small calls", "Large batches", "Calls that are not replayed"
-    linear = Calls(models.linear(), several(lambda random: {"x": normal(random, 4, 2)}))
-    fifty = Calls(models.fifty_tensors(), several(lambda random: {f"x{i}": normal(random, 4, 16) for i in range(50)}))
-    minilm = Calls(models.MINILM, several(minilm_feed, 1, 64))
-    resnet = Calls(models.RESNET, several(resnet_feed, 1))
-    t5 = Calls(models.T5_STEP, several(t5_feed))
-    gpt2 = Calls(models.GPT2, several(gpt2_feed, 1, 31, 1))
-    shapes = Calls(models.MINILM, minilm_feeds_of_every_shape, lambda feed: [(*feed["input_ids"].shape, 384)])
-    widths = Calls(models.convolutions(), images_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
-    selection = Calls(models.selection(), several(lambda random: {"x": normal(random, 900, 256)}), lambda _: [None])
+    linear = Calls(models.linear, several(lambda random: {"x": normal(random, 4, 2)}))
+    fifty = Calls(models.fifty_tensors, several(lambda random: {f"x{i}": normal(random, 4, 16) for i in range(50)}))
+    minilm = Calls(lambda: models.MINILM, several(minilm_feed, 1, 64))
+    resnet = Calls(lambda: models.RESNET, several(resnet_feed, 1))
+    t5 = Calls(lambda: models.T5_STEP, several(t5_feed))
+    gpt2 = Calls(lambda: models.GPT2, several(gpt2_feed, 1, 31, 1))
+    shapes = Calls(lambda: models.MINILM, minilm_feeds_of_every_shape, lambda feed: [(*feed["input_ids"].shape, 384)])
+    widths = Calls(models.convolutions, images_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
+    selection = Calls(models.selection, several(lambda random: {"x": normal(random, 900, 256)}), lambda _: [None])
     level = {"IOBinding": 0.97}
     half = {"tolerance": 3e-2}
 
@@ -95,22 +95,28 @@ def build_cases() -> list[Case]:
         return {"NumPy": None, "IOBinding": binding, "ORT graph": graph}
 
     return [
-        case("linear", "Linear 2→5, batch 4", small, linear, {"CuPy": None, **peers(5, 1.5)}),
+        case("linear", "Linear 2→5, batch 4", small, linear, {"CuPy": None, **peers(5, 1.5)}, allowances={"CuPy": 8}),
         case("minilm", "MiniLM-L6, 1 x 64", small, minilm, peers(2, 0.97)),
         case("resnet", "ResNet-50 fp16, batch 1", small, resnet, peers(2, 0.97), **half),
         case("t5", "T5-small step, past 31, source 64", small, t5, peers(3.3, 0.95)),
         case("gpt2", "GPT-2 step, past 31", small, gpt2, {"NumPy": None, "IOBinding": 4}),
         case("fifty", "50 inputs and 50 outputs", small, fifty, {"IOBinding": 1}),
-        case("minilm-large", "MiniLM-L6, 64 x 128", large, Calls(models.MINILM, several(minilm_feed, 64, 128)), level),
+        case(
+            "minilm-large",
+            "MiniLM-L6, 64 x 128",
+            large,
+            Calls(lambda: models.MINILM, several(minilm_feed, 64, 128)),
+            level,
+        ),
         case(
             "resnet-large",
             "ResNet-50 fp16, batch 32",
             large,
-            Calls(models.RESNET, several(resnet_feed, 32)),
+            Calls(lambda: models.RESNET, several(resnet_feed, 32)),
             level,
             **half,
         ),
-        case("gpt2-large", "GPT-2, 8 x 128", large, Calls(models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
+        case("gpt2-large", "GPT-2, 8 x 128", large, Calls(lambda: models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
         case("shapes", "MiniLM-L6, a new shape on each call", ordinary, shapes, level, calls_per_round=60),
         case("widths", "Two convolutions, 16 new widths", ordinary, widths, level, calls_per_round=16),
         case(

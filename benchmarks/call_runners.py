@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .case import Arrays
+from .case import Arrays, Runner
 
 Feed = dict[str, NDArray[Any]]
 Step = Callable[[int], Any]
@@ -17,7 +17,7 @@ Step = Callable[[int], Any]
 
 @dataclass(frozen=True)
 class Calls:
-    model: Path | bytes
+    load: Callable[[], Path | bytes]
     # Call i gets feed i modulo their number, each in GPU arrays of its own.
     make_feeds: Callable[[], list[Feed]]
     # By default, those of a first run. None for a shape that depends on values.
@@ -44,15 +44,6 @@ def open_ort(model: Path | bytes, **options: str) -> Any:
     return session
 
 
-def run_options() -> list[Any]:
-    """With and without ORT's wait for the GPU. Passing options has a cost of its own, so either may be faster."""
-    import onnxruntime
-
-    queued = onnxruntime.RunOptions()
-    queued.add_run_config_entry("disable_synchronize_execution_providers", "1")
-    return [None, queued]
-
-
 def use_own_stream() -> str:
     """Moves torch to a stream that ORT can share, which the default stream is not."""
     torch.cuda.synchronize()
@@ -60,11 +51,11 @@ def use_own_stream() -> str:
     return str(torch.cuda.current_stream().cuda_stream)
 
 
-class Zerobind:
+class Zerobind(Runner):
     def __init__(self, calls: Calls, framework: str = "torch") -> None:
         import zerobind
 
-        self.session = zerobind.Session(calls.model, **calls.zerobind_options)
+        self.session = zerobind.Session(calls.load(), **calls.zerobind_options)
         self.feeds: list[dict[str, Any]] = to_torch(calls.make_feeds())
         if framework == "cupy":
             import cupy
@@ -81,9 +72,9 @@ class Zerobind:
         return [to_host(output) for output in self.session.run(None, self.feeds[call % len(self.feeds)])]
 
 
-class ThroughNumpy:
+class ThroughNumpy(Runner):
     def __init__(self, calls: Calls) -> None:
-        self.session = open_ort(calls.model, **calls.ort_options)
+        self.session = open_ort(calls.load(), **calls.ort_options)
         self.feeds = to_torch(calls.make_feeds())
 
     def call(self, i: int) -> list[torch.Tensor]:
@@ -97,13 +88,13 @@ class ThroughNumpy:
         return [to_host(output) for output in self.call(call)]
 
 
-class IoBinding:
+class IoBinding(Runner):
     """On torch's stream, with every name, type and shape worked out beforehand."""
 
     def __init__(self, calls: Calls, **options: str) -> None:
         feeds = calls.make_feeds()
         self.tensors = to_torch(feeds)
-        self.session = open_ort(calls.model, user_compute_stream=use_own_stream(), **calls.ort_options, **options)
+        self.session = open_ort(calls.load(), user_compute_stream=use_own_stream(), **calls.ort_options, **options)
         self.binding = self.session.io_binding()
         first = self.first_outputs(calls, feeds[0])
         shapes = calls.output_shapes or (lambda _: [output.shape for output in first])
@@ -117,6 +108,15 @@ class IoBinding:
         ]
         self.outputs = [[(*kind, shape) for kind, shape in zip(kinds, shapes(feed), strict=True)] for feed in feeds]
         self.device = torch.device("cuda", 0)
+
+    @staticmethod
+    def each_way(call: Callable[[int, Any], Any]) -> list[Step]:
+        """With and without ORT's wait for the GPU. Passing options has a cost of its own, so either may be faster."""
+        import onnxruntime
+
+        queued = onnxruntime.RunOptions()
+        queued.add_run_config_entry("disable_synchronize_execution_providers", "1")
+        return [lambda i: call(i, None), lambda i: call(i, queued)]
 
     def first_outputs(self, calls: Calls, feed: Feed) -> Arrays:
         return list(self.session.run(None, feed))
@@ -140,7 +140,7 @@ class IoBinding:
         return results or list(self.binding.get_outputs())
 
     def steps(self) -> list[Step]:
-        return [lambda i, options=options: self.call(i, options) for options in run_options()]  # type: ignore[misc]
+        return self.each_way(self.call)
 
     def result(self, call: int) -> Arrays:
         return [to_host(output) if torch.is_tensor(output) else output.numpy() for output in self.call(call)]

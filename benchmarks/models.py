@@ -1,9 +1,12 @@
 """Where the exported models are, and the small ones that are made on the spot."""
 
+import io
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
+import torch
 from onnx import numpy_helper, parser
 
 EXPORTS = Path(os.environ.get("ZEROBIND_MODELS", Path(__file__).parents[1] / "build" / "models"))
@@ -11,6 +14,7 @@ MINILM = EXPORTS / "minilm/onnx/model.onnx"
 RESNET = EXPORTS / "resnet50/model.onnx"
 GPT2 = EXPORTS / "gpt2/model.onnx"
 T5_STEP = EXPORTS / "t5/decoder_with_past_model.onnx"
+TEXT = {"gpt2": [GPT2], "t5": [EXPORTS / "t5/encoder_model.onnx", EXPORTS / "t5/decoder_model.onnx", T5_STEP]}
 
 
 def build(graph: str, **weight_shapes: tuple[int, ...]) -> bytes:
@@ -25,6 +29,26 @@ def build(graph: str, **weight_shapes: tuple[int, ...]) -> bytes:
 def linear() -> bytes:
     """What torch exports for Linear(2, 5)."""
     return build("(float[N, 2] x) => (float[N, 5] y) { y = Gemm<transB = 1>(x, w, b) }", w=(5, 2), b=(5,))
+
+
+class Forecaster(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm, self.head = torch.nn.LSTM(32, 256, 2), torch.nn.Linear(256, 1)
+
+    def forward(self, x: torch.Tensor, h: torch.Tensor, c: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        y, (h, c) = self.lstm(x, (h, c))
+        return self.head(y), h, c
+
+
+def lstm() -> bytes:
+    torch.manual_seed(0)
+    file, example = io.BytesIO(), (torch.zeros(1, 1, 32), torch.zeros(2, 1, 256), torch.zeros(2, 1, 256))
+    axes = {name: {1: "batch"} for name in ("h", "c", "hn", "cn")} | {name: {0: "time", 1: "batch"} for name in "xy"}
+    names = {"input_names": ["x", "h", "c"], "output_names": ["y", "hn", "cn"], "dynamic_axes": axes}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(Forecaster().eval(), example, file, dynamo=False, **names)  # type: ignore[arg-type]
+    return file.getvalue()
 
 
 def fifty_tensors() -> bytes:

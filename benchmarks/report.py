@@ -21,21 +21,26 @@ def _ratio(case: Result, peer: str) -> float:
 
 
 def _verdicts(case: Result) -> str:
-    return "; ".join(
-        f"{_ratio(case, peer):.2f}x {peer} (target {target:g}x{'' if _ratio(case, peer) >= target else ', **missed**'})"
+    def verdict(figure: str, target: str, is_met: bool) -> str:
+        return f"{figure} (target {target}{'' if is_met else ', **missed**'})"
+
+    parts = [
+        verdict(f"{_ratio(case, peer):.2f}x {peer}", f"{target:g}x", _ratio(case, peer) >= target)
         for peer, target in case["targets"].items()
-    )
+    ]
+    for name, allowed in case.get("allowances", {}).items():
+        extra = case["runners"][name]["queued_us"] - case["runners"]["zerobind"]["queued_us"]
+        parts.append(verdict(f"{name} {extra:+.1f} µs", f"{allowed:+g}", extra <= allowed))
+    return "; ".join(parts)
 
 
 def _times(runner: Result | None) -> str:
-    return f"{_time(runner['queued_us'])} / {_time(runner['waited_us'])}" if runner else ""
+    return " / ".join(_time(runner[mode]) for mode in ("queued_us", "waited_us") if runner and mode in runner)
 
 
 def summarise(case: Result) -> str:
-    runners = ", ".join(
-        f"{name} {_times(runner)} ({runner['gpu_mib']} MiB)" for name, runner in case["runners"].items()
-    )
-    return f"{case['title']}: {_verdicts(case)}\n    {runners}\n    {case['trace']}"
+    runners = ", ".join(f"{name} {_times(runner)}" for name, runner in case["runners"].items())
+    return f"{case['title']}: {_verdicts(case)}\n    {runners}"
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
@@ -58,7 +63,7 @@ def _time_tables(cases: list[Result]) -> str:
 def _resource_table(cases: list[Result]) -> str:
     rows = []
     for case in cases:
-        if "IOBinding" in case["runners"]:
+        if "trace" in case:
             ours, theirs = (case["runners"][name]["gpu_mib"] for name in ("zerobind", "IOBinding"))
             counts = [str(case["trace"][key]) for key in ("host_copies", "host_waits", "mallocs")]
             rows.append([case["title"], f"{ours:,}", f"{ours / theirs:.2f}x", *counts])

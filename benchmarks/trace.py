@@ -15,11 +15,13 @@ def trace(work: Callable[[], object]) -> dict[str, int]:
     events = profiler.profiler.kineto_results.events()
     names = [event.name() for event in events]
 
+    on_gpu = [event.name() for event in events if event.device_type() == torch.autograd.DeviceType.CUDA]
+
     def count(*parts: str) -> int:
         return sum(any(part in name for part in parts) for name in names)
 
     return {
-        "gpu_events": sum(event.device_type() == torch.autograd.DeviceType.CUDA for event in events),
+        "kernels": sum(not any(part in name for part in ("Sync", "Memcpy", "Memset")) for name in on_gpu),
         "host_copies": count("HtoD", "DtoH"),
         # The profiler ends with a device-wide wait of its own.
         "host_waits": count("Stream Sync", "Event Sync") + max(count("Context Sync") - 1, 0),

@@ -1,21 +1,23 @@
 """Times one runner in a process of its own. Two copies of ONNX Runtime cannot safely share a CUDA provider."""
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from . import call_cases
+from . import call_cases, frame_cases, state_cases
 from .case import Arrays, Case
 from .trace import trace
 
-WARM_UP_CALLS = 8
 ROUND_SECONDS = 0.05
 
 
 def all_cases() -> dict[str, Case]:
-    return {case.name: case for case in call_cases.build_cases()}
+    return {
+        case.name: case for case in call_cases.build_cases() + state_cases.build_cases() + frame_cases.build_cases()
+    }
 
 
 class Worker:
@@ -25,7 +27,8 @@ class Worker:
         self.steps = self.runner.steps()
         self.next_call = 0
         for step in self.steps:
-            self.run(step, WARM_UP_CALLS, wait=False)
+            for _ in range(self.case.warm_up_calls):
+                self.run(step, 1, wait=False)
         self.calls = self.case.calls_per_round or 0
 
     def run(self, step: Callable[[int], Any], count: int, *, wait: bool) -> float:
@@ -33,6 +36,7 @@ class Worker:
         calls = range(self.next_call, self.next_call + count)
         self.next_call += count
         drain = torch.cuda.current_stream().synchronize
+        self.runner.before_round()
         for i in calls if self.case.rehearse else ():
             step(i)
         drain()
@@ -50,10 +54,10 @@ class Worker:
     def time_round(self, number: int, wait: bool) -> list[float]:
         """Microseconds per call, for each of the runner's steps."""
         if not self.calls:
-            self.calls = max(10, int(ROUND_SECONDS / self.run(self.steps[0], WARM_UP_CALLS, wait=False)))
+            self.calls = max(10, int(ROUND_SECONDS / self.run(self.steps[0], self.case.warm_up_calls, wait=False)))
         # Every runner gets the same calls in each round.
-        self.next_call = 2 * WARM_UP_CALLS + 2 * number * self.calls
-        return [1e6 * self.run(step, self.calls, wait=wait) for step in self.steps]
+        self.next_call = 2 * self.case.warm_up_calls + 2 * number * self.calls
+        return [1e6 * self.run(step, self.calls, wait=wait) / self.runner.calls_per_step for step in self.steps]
 
     def result(self, call: int) -> Arrays:
         return self.runner.result(call)
@@ -68,6 +72,13 @@ _worker: Worker
 def start(case_name: str, runner_name: str) -> None:
     global _worker
     _worker = Worker(case_name, runner_name)
+
+
+def stop() -> None:
+    global _worker
+    del _worker
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def ask(method: str, *arguments: Any) -> Any:

@@ -32,6 +32,8 @@ typedef enum zb_status {
   ZB_OUT_OF_MEMORY = 5
 } zb_status;
 
+typedef struct zb_frame zb_frame;
+typedef struct zb_preprocess zb_preprocess;
 typedef struct zb_session zb_session;
 typedef struct zb_state zb_state;
 typedef struct zb_tensor zb_tensor;
@@ -276,6 +278,118 @@ ZB_API zb_status zb_state_length(const zb_state* state, int64_t* length);
 /* Both results are valid until this thread calls the same function again. */
 ZB_API zb_status zb_state_held(const zb_state* state, const size_t** inputs, size_t* count);
 ZB_API zb_status zb_state_explain(const zb_state* state, const char** text);
+
+/* ---- Frames: pictures in someone else's memory, which are read afresh on each use ---- */
+
+typedef struct zb_encoding {
+  /* nv12, nv21, i420, yv12, p010, rgb, bgr, rgba, bgra, argb, abgr, grey, or rgb, bgr, rgba or bgra with _planar. */
+  const char* format;
+  const char* color_space; /* bt601, bt709 or bt2020 for YUV; else NULL */
+  int32_t is_full_range;
+} zb_encoding;
+
+typedef struct zb_plane {
+  void* data;
+  int64_t pitch; /* bytes */
+} zb_plane;
+
+typedef struct zb_surface {
+  size_t size;
+  zb_encoding encoding;
+  int64_t width;
+  int64_t height;
+  DLDevice device;
+  /* With one plane given for several, the others follow it with no gap, after an even number of rows. */
+  const zb_plane* planes;
+  size_t plane_count;
+  /* As in zb_memory. */
+  zb_owner owner;
+  uint32_t flags;
+  void* stream;
+} zb_surface;
+
+/* The fields of an NvBufSurface. zerobind/deepstream.h fills them in. */
+typedef struct zb_deepstream_picture {
+  size_t size;
+  uint32_t index;
+  uint32_t filled;
+  int32_t gpu;
+  int32_t memory_type;
+  int32_t layout;
+  int32_t color_format;
+  uint32_t width;
+  uint32_t height;
+  void* data;
+  uint32_t plane_count;
+  const uint32_t* offsets;
+  const uint32_t* pitches;
+  zb_owner owner;
+  void* stream;
+} zb_deepstream_picture;
+
+typedef struct zb_frame_info {
+  size_t size;
+  int64_t width;
+  int64_t height;
+  const char* format;
+  DLDevice device;
+} zb_frame_info;
+
+/* One tensor for the whole frame (HWC, CHW, or 3H/2 x W for YUV), or one for each plane. */
+ZB_API zb_status zb_frame_from_tensors(const zb_encoding* encoding, const zb_tensor* const* tensors, size_t count,
+                                       zb_frame** frame);
+ZB_API zb_status zb_frame_from_planes(const zb_surface* surface, zb_frame** frame);
+ZB_API zb_status zb_frame_from_deepstream(const zb_deepstream_picture* picture, zb_frame** frame);
+/* What an NvBufSurfaceColorFormat stands for. */
+ZB_API zb_status zb_deepstream_encoding(int32_t color_format, zb_encoding* encoding);
+ZB_API zb_status zb_frame_crop(const zb_frame* frame, int64_t x, int64_t y, int64_t width, int64_t height,
+                               zb_frame** crop);
+/* NULL is ignored. */
+ZB_API void zb_frame_release(zb_frame* frame);
+/* Valid as long as the frame. */
+ZB_API const zb_frame_info* zb_frame_describe(const zb_frame* frame);
+/* Whether the GPU has finished reading the pixels, so that their memory may be reused. */
+ZB_API zb_status zb_frame_is_read(const zb_frame* frame, int* is_read);
+ZB_API zb_status zb_frame_wait_until_read(const zb_frame* frame);
+
+/* ---- Preprocessing ---- */
+
+#define ZB_PREPROCESS_ANTIALIAS 1U
+
+/* Each value is (level * scale - mean) / deviation. NULL asks for the default, which is listed first. */
+typedef struct zb_preprocess_options {
+  size_t size;
+  const char* device;
+  int64_t width;
+  int64_t height;
+  const char* fit;      /* letterbox, stretch or cover */
+  const char* channels; /* rgb, bgr or grey */
+  const char* layout;   /* nchw or nhwc */
+  const char* type;     /* float32, float16, bfloat16 or uint8 */
+  uint32_t flags;
+  const double* scale; /* 1/255, or 1 for uint8 */
+  /* Each has one value, or one for each of the result's channels. */
+  const double* mean;
+  size_t mean_count;
+  const double* deviation;
+  size_t deviation_count;
+  const double* fill; /* 114; a level */
+  size_t fill_count;
+} zb_preprocess_options;
+
+/* The inputs of its calls, which have one output. They take any type of real number. */
+#define ZB_INPUT_REGIONS 0U     /* optional: [batch, 4] as x1, y1, x2, y2, within a single frame */
+#define ZB_INPUT_COORDINATES 1U /* boxes [..., 4] or points [..., 2] */
+
+ZB_API zb_status zb_preprocess_open(const zb_preprocess_options* options, zb_preprocess** preprocess);
+/* NULL is ignored. */
+ZB_API void zb_preprocess_release(zb_preprocess* preprocess);
+ZB_API const zb_model_info* zb_preprocess_info(const zb_preprocess* preprocess);
+ZB_API zb_status zb_preprocess_run(zb_preprocess* preprocess, const zb_frame* const* frames, size_t count,
+                                   const zb_call* call);
+/* Maps coordinates from the result's pixels to the frames', as float32, or float64 if they are that. */
+ZB_API zb_status zb_preprocess_to_source(zb_preprocess* preprocess, const zb_frame* const* frames, size_t count,
+                                         const zb_call* call);
 
 #ifdef __cplusplus
 }

@@ -48,7 +48,7 @@ void Call::read_arguments(const nb::tuple& arguments, nb::handle keywords) {
     } else if (name.equal(stream_keyword)) {
       set_stream(value);
     } else {
-      add_input(session_.input_index(name), value);
+      add_input(callee_.input_index(name), value);
     }
   }
   set_buffers(out);
@@ -58,7 +58,7 @@ void Call::read_mapping(nb::handle inputs) {
   inputs_.reserve(info_.input_count);
   const nb::handle dict_type = reinterpret_cast<PyObject*>(&PyDict_Type);
   const auto plain = nb::borrow<nb::dict>(inputs.type().is(dict_type) ? nb::borrow(inputs) : dict_type(inputs));
-  for (const auto [name, value] : plain) add_input(session_.input_index(name), value);
+  for (const auto [name, value] : plain) add_input(callee_.input_index(name), value);
 }
 
 void Call::add_input(std::size_t index, nb::handle value) {
@@ -80,7 +80,7 @@ void Call::set_buffers(nb::handle out) {
     return set_buffer(0, out);
   }
   for (const nb::handle item : out.attr("items")()) {
-    const auto output = std::ranges::find(outputs_, session_.output_index(item[0]), &zb_output::index);
+    const auto output = std::ranges::find(outputs_, callee_.output_index(item[0]), &zb_output::index);
     if (output == outputs_.end()) {
       raise(ZB_INPUT_ERROR, nb::str("out: {!r} is not an output of this call").format(item[0]).c_str());
     }
@@ -113,10 +113,20 @@ void Call::set_stream(nb::handle stream) {
 }
 
 void Call::note_stream(Framework& framework, const Array* array) {
-  if (!is_on_gpu(info_.device)) return;
-  const std::optional<void*> stream = framework.stream(info_.device.device_id, array);
+  if (is_on_gpu(info_.device)) note_stream(framework.stream(info_.device.device_id, array));
+}
+
+void Call::note_stream(std::optional<void*> stream) {
   if (stream && std::ranges::find(streams_, canonical(*stream)) == streams_.end())
     streams_.push_back(canonical(*stream));
+}
+
+void Call::note_source(Framework* framework, bool on_gpu, std::optional<void*> stream) {
+  if (first_framework_ == nullptr) first_framework_ = framework;
+  if (!on_gpu || (framework != nullptr && framework == gpu_framework_)) return;
+  if (gpu_framework_ == nullptr) gpu_framework_ = framework;
+  const auto current = framework != nullptr ? framework->stream(info_.device.device_id, nullptr) : std::nullopt;
+  note_stream(current ? current : stream);
 }
 
 nb::object Call::hold_arrays() const {

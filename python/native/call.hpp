@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "session.hpp"
+#include "callee.hpp"
 
 namespace zerobind::python {
 
@@ -12,8 +12,8 @@ namespace zerobind::python {
 class Call {
  public:
   // `positional` lists the inputs that may come by position, if not all of them.
-  explicit Call(const Session& session, std::optional<std::span<const std::size_t>> positional = std::nullopt)
-      : session_(session), info_(session.info()), positional_(positional) {}
+  explicit Call(const Callee& callee, std::optional<std::span<const std::size_t>> positional = std::nullopt)
+      : callee_(callee), info_(callee.info()), positional_(positional) {}
 
   // Outputs must be requested before buffers are set.
   void request(std::size_t output);
@@ -21,6 +21,9 @@ class Call {
   // Inputs by position, by name or in one mapping, and the keywords `out` and `stream`.
   void read_arguments(const nb::tuple& arguments, nb::handle keywords);
   void read_mapping(nb::handle inputs);
+  void add_input(std::size_t index, nb::handle value);
+  // For something else that the call reads. Without a framework, the call goes on its stream, if it has one.
+  void note_source(Framework* framework, bool on_gpu, std::optional<void*> stream);
   void set_buffers(nb::handle out);
   void set_stream(nb::handle stream);
 
@@ -36,14 +39,14 @@ class Call {
     const Array* buffer = nullptr;
   };
 
-  void add_input(std::size_t index, nb::handle value);
   void set_buffer(std::size_t position, nb::handle value);
   void note_stream(Framework& framework, const Array* array);
+  void note_stream(std::optional<void*> stream);
   nb::object hold_arrays() const;
   static int allocate(void* self, zb_output* outputs, std::size_t count) noexcept;
   nb::object finish(std::size_t position);
 
-  const Session& session_;
+  const Callee& callee_;
   const zb_model_info& info_;
   std::optional<std::span<const std::size_t>> positional_;
   std::forward_list<Array> arrays_;

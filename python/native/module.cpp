@@ -1,3 +1,4 @@
+#include "frames.hpp"
 #include "session.hpp"
 #include "state.hpp"
 #include "tensor.hpp"
@@ -12,4 +13,5 @@ NB_MODULE(_native, module) {
   bind_tensor(module);
   bind_session(module);
   bind_state(module);
+  bind_frames(module);
 }

@@ -1,22 +1,9 @@
 #include "session.hpp"
 
-#include <vector>
-
 #include "call.hpp"
 
 namespace zerobind::python {
 namespace {
-
-nb::dict positions_of(std::span<const zb_tensor_spec> specs) {
-  nb::dict positions;
-  for (std::size_t i = 0; i < specs.size(); ++i) positions[specs[i].name] = i;
-  return positions;
-}
-
-std::size_t look_up(const nb::dict& positions, nb::handle name, const char* role) {
-  if (PyObject* found = PyDict_GetItem(positions.ptr(), name.ptr())) return PyLong_AsSize_t(found);
-  raise(ZB_INPUT_ERROR, nb::str("the model has no {} {!r}; it has {}").format(role, name, positions.keys()).c_str());
-}
 
 nb::list describe_specs(std::span<const zb_tensor_spec> specs) {
   nb::list described;
@@ -87,8 +74,7 @@ nb::object run(Session& session, nb::handle names, nb::handle feeds, nb::handle 
 }  // namespace
 
 Session::Session(nb::handle model, const char* device, std::uint32_t flags, std::size_t replay_memory,
-                 const nb::dict& session_options, const nb::dict& provider_options, nb::handle output_type)
-    : output_framework_(output_type.is_none() ? nullptr : &Framework::named(nb::cast<const char*>(output_type))) {
+                 const nb::dict& session_options, const nb::dict& provider_options, nb::handle output_type) {
   const auto session_pairs = to_pairs(session_options);
   const auto provider_pairs = to_pairs(provider_options);
   zb_session_options options{.size = sizeof options,
@@ -111,21 +97,12 @@ Session::Session(nb::handle model, const char* device, std::uint32_t flags, std:
     options.model_bytes = bytes.size();
   }
   check_without_gil([&] { return zb_session_open(&options, &handle_); });
-  input_positions_ = positions_of({info().inputs, info().input_count});
-  output_positions_ = positions_of({info().outputs, info().output_count});
+  describe(*zb_session_info(handle_), output_type);
 }
 
 Session::~Session() {
   const nb::gil_scoped_release released;
   zb_session_release(handle_);
-}
-
-std::size_t Session::input_index(nb::handle name) const { return look_up(input_positions_, name, "input"); }
-std::size_t Session::output_index(nb::handle name) const { return look_up(output_positions_, name, "output"); }
-
-const char* Session::type_of(nb::handle name) const {
-  if (input_positions_.contains(name)) return type_name(info().inputs[input_index(name)].type);
-  return output_positions_.contains(name) ? type_name(info().outputs[output_index(name)].type) : nullptr;
 }
 
 void bind_session(nb::module_& module) {

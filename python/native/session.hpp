@@ -1,13 +1,11 @@
 #pragma once
 
-#include <memory>
-
-#include "framework.hpp"
+#include "callee.hpp"
 
 namespace zerobind::python {
 
 // The part of zerobind.Session that each call goes through.
-class Session {
+class Session : public Callee {
  public:
   Session(nb::handle model, const char* device, std::uint32_t flags, std::size_t replay_memory,
           const nb::dict& session_options, const nb::dict& provider_options, nb::handle output_type);
@@ -16,37 +14,11 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   zb_session* get() const { return handle_; }
-  const zb_model_info& info() const { return *zb_session_info(handle_); }
-  // Null unless output_type= was given.
-  Framework* output_framework() const { return output_framework_; }
-  std::size_t input_index(nb::handle name) const;
-  std::size_t output_index(nb::handle name) const;
-  // The element type of the input or output with this name. Null if there is none.
-  const char* type_of(nb::handle name) const;
-  // Maps each output's name to its position.
-  const nb::dict& output_positions() const { return output_positions_; }
 
  private:
   zb_session* handle_ = nullptr;
-  Framework* output_framework_;
-  nb::dict input_positions_;
-  nb::dict output_positions_;
 };
 
 void bind_session(nb::module_& module);
-
-// The body of a tp_call slot, which spares a method's dispatch on each call.
-template <class Self, nb::object (*kCall)(Self&, const nb::tuple&, nb::handle)>
-PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) noexcept {
-  try {
-    if (!nb::inst_ready(self)) raise(ZB_ERROR, "this object was never opened");
-    return kCall(*nb::inst_ptr<Self>(self), nb::borrow<nb::tuple>(arguments), keywords).release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_TypeError, error.what());
-  }
-  return nullptr;
-}
 
 }  // namespace zerobind::python

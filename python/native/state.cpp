@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "call.hpp"
+#include "session.hpp"
 #include "tensor.hpp"
 
 namespace zerobind::python {

@@ -54,6 +54,12 @@ nb::tuple to_tuple(std::span<const std::int64_t> values) {
   return tuple;
 }
 
+DLDevice parse_device(nb::handle name) {
+  DLDevice device{};
+  check(zb_device_from_name(nb::str(name).c_str(), &device));
+  return device;
+}
+
 std::string device_name(DLDevice device) {
   return is_on_gpu(device) ? "cuda:" + std::to_string(device.device_id) : "cpu";
 }

@@ -4,6 +4,7 @@
 #include <zerobind/zerobind.h>
 
 #include <array>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,13 @@
 namespace nb = nanobind;
 
 namespace zerobind::python {
+
+template <auto kRelease>
+struct Release {
+  void operator()(auto* handle) const { kRelease(handle); }
+};
+template <class Object, auto kRelease>
+using Handle = std::unique_ptr<Object, Release<kRelease>>;
 
 // A function or class from the package's Python code.
 nb::object package_member(const char* module, const char* name);
@@ -66,6 +74,7 @@ std::array<std::int64_t, ZB_MAX_RANK> dense_strides(std::span<const std::int64_t
 // The dictionary must hold only strings, and outlive the result.
 std::vector<zb_pair> to_pairs(const nb::dict& strings);
 nb::tuple to_tuple(std::span<const std::int64_t> values);
+DLDevice parse_device(nb::handle name);
 std::string device_name(DLDevice device);
 const char* type_name(DLDataType type);
 // Takes an integer handle, or a stream of any framework.

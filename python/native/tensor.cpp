@@ -12,12 +12,6 @@ namespace {
 
 using Sizes = std::vector<std::int64_t>;
 
-DLDevice parse_device(nb::handle name) {
-  DLDevice device{};
-  check(zb_device_from_name(nb::str(name).c_str(), &device));
-  return device;
-}
-
 Tensor from_pointer(std::uintptr_t address, Sizes shape, nb::handle dtype, std::optional<Sizes> strides,
                     nb::handle device, nb::handle owner, nb::handle stream, bool read_only) {
   if (strides && strides->size() != shape.size()) {

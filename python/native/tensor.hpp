@@ -9,10 +9,7 @@ namespace zerobind::python {
 
 class Framework;
 
-struct TensorRelease {
-  void operator()(zb_tensor* tensor) const { zb_tensor_release(tensor); }
-};
-using TensorHandle = std::unique_ptr<zb_tensor, TensorRelease>;
+using TensorHandle = Handle<zb_tensor, zb_tensor_release>;
 
 // zerobind.Tensor
 class Tensor {

@@ -91,6 +91,78 @@ class State:
     def explain(self) -> str: ...
     def _select_rows(self, rows: Any, axes: list[tuple[str | None, int | None]]) -> None: ...
 
+class Frame:
+    def __init__(self, pixels: Any, format: str, color_space: str | None = None, full_range: bool = False) -> None: ...
+    @staticmethod
+    def from_planes(
+        planes: Sequence[tuple[int, int]],
+        width: int,
+        height: int,
+        format: str,
+        color_space: str | None = None,
+        full_range: bool = False,
+        device: str = "cuda",
+        owner: object = None,
+        stream: Any = None,
+    ) -> Frame: ...
+    @staticmethod
+    def from_pointer(
+        address: int,
+        width: int,
+        height: int,
+        pitch: int,
+        format: str,
+        color_space: str | None = None,
+        full_range: bool = False,
+        device: str = "cuda",
+        owner: object = None,
+        stream: Any = None,
+    ) -> Frame: ...
+    def crop(self, x: int, y: int, width: int, height: int) -> Frame: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def is_read(self) -> bool: ...
+    def wait_until_read(self) -> None: ...
+
+class Preprocess:
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        device: str,
+        fit: str,
+        channels: str,
+        layout: str,
+        dtype: str,
+        antialias: bool,
+        scale: float | None,
+        mean: list[float],
+        std: list[float],
+        fill: list[float],
+        output_type: str | None,
+    ) -> None: ...
+    def __call__(
+        self, frames: Frame | Sequence[Frame], /, regions: Any = None, *, out: Any = None, stream: Any = None
+    ) -> Any: ...
+    def to_source(
+        self,
+        coordinates: Any,
+        frame: Frame | Sequence[Frame],
+        regions: Any = None,
+        *,
+        out: Any = None,
+        stream: Any = None,
+    ) -> Any: ...
+    @property
+    def device(self) -> str: ...
+
 def add_library_directory(path: bytes) -> None: ...
 def tensor_over(value: Any) -> Tensor: ...
 def tensor_from_capsule(capsule: Any, read_only: bool) -> Tensor: ...

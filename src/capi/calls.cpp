@@ -42,10 +42,10 @@ model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* nam
   return result;
 }
 
-void perform(Session& session, const zb_call* call, const std::function<void(Operation&, const Call&)>& run) {
+void perform(const model::Interface& interface, Device& device, TransferCounts& counts, const zb_call* call,
+             const Run& run) {
   const zb_call given = read_sized(call, "call");
   Owner hold = adopt(given.hold);
-  const model::Interface& interface = session.interface();
 
   std::vector<Input> inputs;
   inputs.reserve(given.input_count);
@@ -62,10 +62,10 @@ void perform(Session& session, const zb_call* call, const std::function<void(Ope
     outputs.back().buffer = about("output", spec_at(interface.outputs, output.index, "output"),
                                   [&] { return read_tensor(output.tensor, output.array, given); });
   }
-  Call core{inputs, outputs, (given.flags & ZB_CALL_HOST_OUTPUTS) != 0 ? kHost : session.device().id(), nullptr};
+  Call core{inputs, outputs, (given.flags & ZB_CALL_HOST_OUTPUTS) != 0 ? kHost : device.id(), nullptr};
   if (given.allocate != nullptr) core.allocate = [&](std::span<Output> all) { allocate_with_caller(given, all); };
   {
-    Operation operation = session.begin(given.stream);
+    Operation operation(device, given.stream, counts);
     if (hold.use_count() > 0) operation.hold(std::move(hold));
     for (void* other : items(given.other_streams, given.other_stream_count, "call.other_streams"))
       operation.join(other);

@@ -17,7 +17,15 @@ namespace zerobind::capi {
 
 model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* name);
 
+using Run = std::function<void(Operation&, const Call&)>;
+
 // Turns a C call into the core's, gives it to `run`, and reports the results back.
-void perform(Session& session, const zb_call* call, const std::function<void(Operation&, const Call&)>& run);
+void perform(const model::Interface& interface, Device& device, TransferCounts& counts, const zb_call* call,
+             const Run& run);
+
+template <class Callee>
+void perform(Callee& callee, const zb_call* call, const Run& run) {
+  perform(callee.interface(), callee.device(), callee.counts(), call, run);
+}
 
 }  // namespace zerobind::capi

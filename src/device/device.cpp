@@ -40,6 +40,11 @@ std::byte* Device::allocate_now(std::size_t bytes) {
   return memory;
 }
 
+void check_device(const View& view, DeviceId device) {
+  if (view.device == device || view.device.is_host()) return;
+  fail(Fault::input, "expected an array on ", device, ", where the work is done, got one on ", view.device);
+}
+
 void check_address(const View& view) {
   if (view.shape.product() == 0 || (view.device.is_host() && !driver_has_started())) return;
   const PointerFacts facts = ask_about_pointer(view.data);

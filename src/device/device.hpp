@@ -88,6 +88,8 @@ class DeviceScope {
   Device::ThreadState previous_;
 };
 
+// Refuses a view that is neither on the device nor on the host.
+void check_device(const View& view, DeviceId device);
 // Refuses a view whose memory is not on the device that it names, or that runs past its allocation.
 void check_address(const View& view);
 

@@ -171,7 +171,8 @@ std::filesystem::path Document::settle_data_folder(const std::filesystem::path& 
   for (const auto* entry : locations) {
     if (target(entry).parent_path() != real_folder) return folder;
   }
-  for (auto* entry : locations) onnx_StringStringEntryProto_set_value(entry, keep(target(entry).filename().native(), arena_.get()));
+  for (auto* entry : locations)
+    onnx_StringStringEntryProto_set_value(entry, keep(target(entry).filename().native(), arena_.get()));
   return real_folder;
 }
 

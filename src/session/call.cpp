@@ -6,9 +6,7 @@ namespace zerobind {
 namespace {
 
 void check_type_and_device(const View& view, const model::TensorSpec& spec, DeviceId device) {
-  if (view.device != device && !view.device.is_host()) {
-    fail(Fault::input, "expected an array on ", device, ", where the session is, got one on ", view.device);
-  }
+  check_device(view, device);
   if (view.type != spec.type) fail(Fault::input, "expected ", spec.type, ", got ", view.type);
 }
 
@@ -29,20 +27,16 @@ void check_inputs(std::span<const Input> inputs, const std::vector<model::Tensor
   if (!missing.empty()) fail(Fault::input, "missing input ", join(missing));
 }
 
-void check_outputs(std::span<const Output> outputs, const std::vector<model::TensorSpec>& specs, DeviceId device) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const model::TensorSpec& spec = spec_at(specs, outputs[i].index, "output");
-    const std::optional<Tensor>& buffer = outputs[i].buffer;
-    if (!buffer) continue;
-    about("output", spec, [&] {
-      check_type_and_device(buffer->view, spec, device);
-      buffer->check_writable();
-      for (const Output& earlier : outputs.first(i)) {
-        if (!earlier.buffer || !share_bytes(buffer->view, earlier.buffer->view)) continue;
-        fail(Fault::input, "its buffer overlaps the one for output '", specs[earlier.index].name, "'");
-      }
-    });
+// The part of the caller's buffer that holds an output of this shape.
+View fit_into_buffer(const View& buffer, const Dims& shape, const model::TensorSpec& spec) {
+  if (buffer.shape == shape) return buffer;
+  if (buffer.shape.size() != 1 || buffer.shape[0] < shape.product()) {
+    fail(Fault::input, "output '", spec.name, "': expected a buffer of shape ", shape, ", or a flat one with room for ",
+         shape.product(), " elements, got ", buffer.shape);
   }
+  View part = View::dense(buffer.data, buffer.device, buffer.type, shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) part.strides[axis] *= buffer.strides[0];
+  return part;
 }
 
 }  // namespace
@@ -61,23 +55,53 @@ void check_input(const Tensor& tensor, const model::TensorSpec& spec, DeviceId d
   });
 }
 
-void check_call(const Call& call, const model::Interface& interface, DeviceId device) {
+void check_outputs(const Call& call, const std::vector<model::TensorSpec>& specs, DeviceId device) {
   if (call.output_device != device && !call.output_device.is_host()) {
     fail(Fault::input, "outputs can go to ", device, " or the host, not to ", call.output_device);
   }
-  check_inputs(call.inputs, interface.inputs, device);
-  check_outputs(call.outputs, interface.outputs, device);
+  const std::span<const Output> outputs = call.outputs;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const model::TensorSpec& spec = spec_at(specs, outputs[i].index, "output");
+    const std::optional<Tensor>& buffer = outputs[i].buffer;
+    if (!buffer) continue;
+    about("output", spec, [&] {
+      check_type_and_device(buffer->view, spec, device);
+      buffer->check_writable();
+      for (const Output& earlier : outputs.first(i)) {
+        if (!earlier.buffer || !share_bytes(buffer->view, earlier.buffer->view)) continue;
+        fail(Fault::input, "its buffer overlaps the one for output '", specs[earlier.index].name, "'");
+      }
+    });
+  }
 }
 
-View fit_into_buffer(const View& buffer, const Dims& shape, const model::TensorSpec& spec) {
-  if (buffer.shape == shape) return buffer;
-  if (buffer.shape.size() != 1 || buffer.shape[0] < shape.product()) {
-    fail(Fault::input, "output '", spec.name, "': expected a buffer of shape ", shape, ", or a flat one with room for ",
-         shape.product(), " elements, got ", buffer.shape);
+void check_call(const Call& call, const model::Interface& interface, DeviceId device) {
+  check_inputs(call.inputs, interface.inputs, device);
+  check_outputs(call, interface.outputs, device);
+}
+
+void place_results(Operation& operation, const Call& call, const std::vector<model::TensorSpec>& specs,
+                   std::span<const Dims> shapes) {
+  bool needs_memory = false;
+  std::vector<View> kept;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    Output& output = call.outputs[i];
+    const model::TensorSpec& spec = specs[output.index];
+    if (output.buffer) {
+      output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
+    } else if (output.is_kept) {
+      kept.push_back(View::dense(nullptr, operation.device().id(), spec.type, shapes[i]));
+    } else if (call.allocate) {
+      output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
+      needs_memory = true;
+    } else {
+      output.result = operation.create(call.output_device, spec.type, shapes[i]);
+    }
   }
-  View part = View::dense(buffer.data, buffer.device, buffer.type, shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) part.strides[axis] *= buffer.strides[0];
-  return part;
+  if (needs_memory) call.allocate(call.outputs.first(call.outputs.size() - kept.size()));
+  if (kept.empty()) return;
+  std::vector<Tensor> tensors = operation.create_together(kept);
+  for (std::size_t i = 0; i < kept.size(); ++i) call.outputs.last(kept.size())[i].result = std::move(tensors[i]);
 }
 
 }  // namespace zerobind

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "device/tensor.hpp"
+#include "device/operation.hpp"
 #include "model/interface.hpp"
 
 namespace zerobind {
@@ -36,11 +36,13 @@ struct Call {
 
 // Refuses a tensor that does not fit the input or the device. The message names the input.
 void check_input(const Tensor& tensor, const model::TensorSpec& spec, DeviceId device);
-// Refuses a call that does not fit the model or the device. The message names the tensor.
+// Both refuse a call that does not fit the model or the device. The message names the tensor.
+void check_outputs(const Call& call, const std::vector<model::TensorSpec>& specs, DeviceId device);
 void check_call(const Call& call, const model::Interface& interface, DeviceId device);
 
-// The part of the caller's buffer that holds an output of this shape.
-View fit_into_buffer(const View& buffer, const Dims& shape, const model::TensorSpec& spec);
+// Gives each output its memory, once the shapes are known.
+void place_results(Operation& operation, const Call& call, const std::vector<model::TensorSpec>& specs,
+                   std::span<const Dims> shapes);
 
 // Runs `check`, and puts the tensor's name in front of what it refuses.
 template <class Check>

@@ -93,32 +93,9 @@ Session::Operands Session::place_inputs(Operation& operation, const Call& call) 
   return inputs;
 }
 
-void Session::place_results(Operation& operation, const Call& call, std::span<const Dims> shapes) const {
-  bool needs_memory = false;
-  std::vector<View> kept;
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    Output& output = call.outputs[i];
-    const model::TensorSpec& spec = interface().outputs[output.index];
-    if (output.buffer) {
-      output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
-    } else if (output.is_kept) {
-      kept.push_back(View::dense(nullptr, device_.id(), spec.type, shapes[i]));
-    } else if (call.allocate) {
-      output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
-      needs_memory = true;
-    } else {
-      output.result = operation.create(call.output_device, spec.type, shapes[i]);
-    }
-  }
-  if (needs_memory) call.allocate(call.outputs.first(call.outputs.size() - kept.size()));
-  if (kept.empty()) return;
-  std::vector<Tensor> tensors = operation.create_together(kept);
-  for (std::size_t i = 0; i < kept.size(); ++i) call.outputs.last(kept.size())[i].result = std::move(tensors[i]);
-}
-
 void Session::run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry,
                                     const Operands& inputs, Operands& outputs) {
-  place_results(operation, call, entry.output_shapes);
+  place_results(operation, call, interface().outputs, entry.output_shapes);
   std::vector<View> to;
   std::vector<View> from;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -143,7 +120,7 @@ void Session::run_to_find_shapes(Operation& operation, const Call& call, replay:
   std::vector<Dims> shapes;
   shapes.reserve(outputs.size());
   for (const View& view : results.views) shapes.push_back(view.shape);
-  place_results(operation, call, shapes);
+  place_results(operation, call, interface().outputs, shapes);
   const bool has_buffers =
       std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
   std::vector<View> to;

@@ -30,6 +30,7 @@ class Session {
   Device& device() const { return device_; }
   const model::Interface& interface() const { return engine_->interface(); }
 
+  TransferCounts& counts() { return counts_; }
   bool can_replay() const { return engine_->obstacle().empty(); }
 
   // Work on the caller's stream that counts in this session's statistics.
@@ -45,7 +46,6 @@ class Session {
   using Operands = std::vector<model::Operand>;
 
   Operands place_inputs(Operation& operation, const Call& call) const;
-  void place_results(Operation& operation, const Call& call, std::span<const Dims> shapes) const;
   void run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry, const Operands& inputs,
                              Operands& outputs);
   void run_to_find_shapes(Operation& operation, const Call& call, replay::Replayer::Plan plan, const Operands& inputs,

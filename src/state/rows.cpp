@@ -65,10 +65,7 @@ std::vector<Offset> read_rows(Operation& operation, const Tensor& rows, std::int
       (kind == kDLBool && view.shape[0] != count)) {
     fail(Fault::input, "rows: expected a list of integers, or ", count, " booleans, got ", view.type, view.shape);
   }
-  if (!view.device.is_host() && view.device != operation.device().id()) {
-    fail(Fault::input, "rows: expected an array on ", operation.device().id(), " or the host, got one on ",
-         view.device);
-  }
+  check_device(view, operation.device().id());
   rows.check();
   operation.reads(rows);
   const std::byte* next = operation.copy_to(kHost, view).data;

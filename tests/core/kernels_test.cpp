@@ -8,6 +8,7 @@
 #include "environment/disk_cache.hpp"
 #include "environment/libraries.hpp"
 #include "environment/nvrtc.hpp"
+#include "frames/sample.cuh"
 #include "fuse/recurrent_step.cuh"
 #include "state/decoder_inputs.cuh"
 #include "state/rows.cuh"
@@ -38,7 +39,9 @@ std::vector<std::string> sources_of() {
 
 TEST_F(Kernels, CompileForOldAndNewGpus) {
   for (const std::string& source :
-       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>, state::GatherRows,
+       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>,
+                  frames::Sample<Half, frames::Bilinear>, frames::Sample<unsigned char, frames::Triangle>,
+                  frames::Sample<BFloat16, frames::Bilinear>, frames::MapToSource<float>, state::GatherRows,
                   state::FillMatrix, state::CountPositions<long long>>()) {
     for (const int architecture : {75, 90, 120}) {
       EXPECT_TRUE(compile_cuda(source, architecture).starts_with("\177ELF")) << source << architecture;

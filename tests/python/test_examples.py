@@ -1,4 +1,6 @@
+import cv2
 import pytest
+import skimage
 import torch
 from graphs import EXAMPLES, run_python
 from torch.testing import assert_close
@@ -48,3 +50,16 @@ def test_forecast(example, device):
     assert len(run.forecasts) == 10
     assert all(value == pytest.approx(run.signal(time), abs=1e-6) for time, value in run.forecasts.items())
     assert run.session.stats()["host_copies"] == (1 if device == "cuda" else 0)
+
+
+@pytest.mark.exports
+def test_detection(example, has_real_weights, tmp_path):
+    run, photo = example("detect"), skimage.data.chelsea()[..., ::-1].copy()
+    detections = run.detect(run.as_decoded(photo), 0.9 if has_real_weights else 0)
+    assert all(0 <= left <= right <= 450 and 0 <= top <= bottom <= 300 for _, (left, top, right, bottom) in detections)
+    run.save_with_boxes(photo, detections, str(tmp_path / "boxes.png"))
+    assert (cv2.imread(tmp_path / "boxes.png") == (0, 255, 0)).all(-1).any()
+    if has_real_weights:
+        # The cat fills most of the photo.
+        [(left, top, right, bottom)] = [box for label, box in detections if label == "cat"]
+        assert (right - left) * (bottom - top) > 0.7 * 450 * 300

@@ -277,7 +277,7 @@ def test_a_profiler_sees_no_copy_wait_or_allocation(gpu_xp):
     x = gpu_xp.array(values(64, 1536))
     session = warm_up(zb.Session(LAYER), x)
     steady = trace(lambda: session(x))
-    assert steady["gpu_events"] > 0
+    assert steady["kernels"] > 0
     assert (steady["host_copies"], steady["host_waits"], steady["mallocs"]) == (0, 0, 0)
     # The same trace does see them where they happen.
     through_host = trace(
