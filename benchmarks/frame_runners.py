@@ -37,7 +37,9 @@ class Frames:
         memory = torch.zeros(SURFACES, rows, -(-self.width * samples // 512) * 512, dtype=torch.uint8, device="cuda")
         y, x = torch.arange(rows, device="cuda")[:, None], torch.arange(memory.shape[2], device="cuda")
         for number, surface in enumerate(memory):
-            surface.copy_(128 + 20 * (x / 90 / samples + number).sin() + 20 * (y / 70).cos() + x % 2 * 9)
+            surface.copy_(
+                128 + 20 * (x / 90 / samples + number).sin() + 20 * (y / 70).cos() + (y >= self.height) * x % 2 * 9
+            )
         return torch.unflatten(memory[..., : self.width * samples], 0, (-1, self.count))
 
     def make_boxes(self) -> np.ndarray:

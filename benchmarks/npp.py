@@ -17,6 +17,10 @@ class Size(ctypes.Structure):
     _fields_ = (("width", ctypes.c_int), ("height", ctypes.c_int))
 
 
+class Rectangle(ctypes.Structure):
+    _fields_ = (("x", ctypes.c_int), ("y", ctypes.c_int), ("size", Size))
+
+
 class StreamContext(ctypes.Structure):
     _fields_ = (
         ("stream", ctypes.c_void_p),
@@ -28,6 +32,11 @@ class StreamContext(ctypes.Structure):
 
 def address(tensor: torch.Tensor) -> ctypes.c_void_p:
     return ctypes.c_void_p(tensor.data_ptr())
+
+
+def whole(image: torch.Tensor) -> tuple[Any, ...]:
+    size = Size(image.shape[1], image.shape[0])
+    return address(image), image.stride(0), size, Rectangle(0, 0, size)
 
 
 def describe(images: list[torch.Tensor]) -> torch.Tensor:
@@ -67,6 +76,10 @@ class Npp(FrameRunner):
         self.resize = self.bind(
             "nppig", "ResizeBatch_8u_C3R_Advanced", side, height, *map(address, self.tables), len(boxes), mode
         )
+        if len(boxes) == 1:
+            # The batch call refuses a batch of one.
+            images = self.rgb[0], self.canvas[0, (side - height) // 2 :][:height]
+            self.resize = self.bind("nppig", "Resize_8u_C3R", *(part for x in images for part in whole(x)), mode)
         row = side * 3
         size, unit = Size(row, len(boxes) * side), (ctypes.c_float(0), ctypes.c_float(1))
         self.scale = self.bind(

@@ -81,7 +81,7 @@ struct Placement {
 
 // From Y, U and V as they are stored to R, G and B in 0 to 1.
 struct ColorMatrix {
-  float luma_scale, luma_offset, chroma_middle;
+  float luma_scale, luma_offset;
   float red_by_v, green_by_u, green_by_v, blue_by_u;
 };
 

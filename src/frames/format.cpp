@@ -119,7 +119,6 @@ ColorMatrix make_matrix(const PixelFormat& format, std::string_view color_space,
   const auto real = [](double value) { return static_cast<float>(value); };
   return {real(1 / luma_range),
           real(is_full_range ? 0 : -16 * unit / luma_range),
-          real(128 * unit),
           real(red_by_v),
           real(-blue_by_u * blue / green),
           real(-red_by_v * red / green),

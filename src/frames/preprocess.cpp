@@ -1,6 +1,8 @@
 #include "frames/preprocess.hpp"
 
+#include <bit>
 #include <cmath>
+#include <utility>
 
 #include "base/names.hpp"
 #include "device/kernel.hpp"
@@ -22,19 +24,19 @@ Target make_target(const PreprocessOptions& options) {
           find_named(kFits, options.fit, "fit").value};
 }
 
-Finish make_finish(const PreprocessOptions& options) {
+Finish make_finish(const PreprocessOptions& options, Channels channels) {
   using enum ElementType;
   if (options.type != float32 && options.type != float16 && options.type != bfloat16 && options.type != uint8) {
     fail(Fault::input, "dtype: expected float32, float16, bfloat16 or uint8, got ", options.type);
   }
-  Finish finish{find_named(kChannels, options.channels, "channels").value, {}, {}, {}};
-  const std::size_t count = count_of(finish.channels);
+  Finish finish{channels == Channels::grey, {}, {}, {}};
+  const std::size_t count = count_of(channels);
   const double scale = options.scale.value_or(options.type == uint8 ? 1 : 1.0 / 255);
   for (std::size_t channel = 0; channel < count; ++channel) {
     const auto pick = [&](std::span<const double> values, const char* name, double otherwise) {
       if (values.size() > 1 && values.size() != count)
         fail(Fault::input, name, ": expected 1 or ", count, " values, got ", values.size());
-      return values.empty() ? otherwise : values[channel % values.size()];
+      return values.empty() ? otherwise : values[(channels == Channels::bgr ? 2 - channel : channel) % values.size()];
     };
     const double deviation = pick(options.deviation, "std", 1);
     finish.fill[channel] = static_cast<float>(pick(options.fill, "fill", 114));
@@ -127,10 +129,11 @@ std::vector<ByteRange> ranges_read(Preprocess::Frames frames, const Call& call) 
 
 Preprocess::Preprocess(const PreprocessOptions& options)
     : target_(make_target(options)),
-      finish_(make_finish(options)),
+      channels_(find_named(kChannels, options.channels, "channels").value),
+      finish_(make_finish(options, channels_)),
       is_channels_last_(find_named(kIsChannelsLast, options.layout, "layout").value),
       antialias_(options.antialias),
-      interface_(make_interface(target_, finish_.channels, is_channels_last_, options.type)),
+      interface_(make_interface(target_, channels_, is_channels_last_, options.type)),
       device_(Device::get(options.device)) {}
 
 std::int64_t Preprocess::describe_batch(Operation& operation, Frames frames, const Call& call, bool reads_pixels,
@@ -167,13 +170,18 @@ std::int64_t Preprocess::describe_batch(Operation& operation, Frames frames, con
 template <class Element>
 void Preprocess::sample(Operation& operation, const Batch& batch, const View& to) const {
   const Dims& s = to.strides;
-  const Strides strides = is_channels_last_ ? Strides{s[0], s[3], s[1], s[2]} : Strides{s[0], s[1], s[2], s[3]};
-  const Extent extent = make_extent(target_.width, (target_.height + kRowsTogether - 1) / kRowsTogether, to.shape[0]);
-  auto* first = reinterpret_cast<Element*>(to.data);
+  Strides strides = is_channels_last_ ? Strides{s[0], s[3], s[1], s[2]} : Strides{s[0], s[1], s[2], s[3]};
+  auto* red = reinterpret_cast<Element*>(to.data);
+  if (channels_ == Channels::bgr) red += 2 * std::exchange(strides.channel, -strides.channel);
+  // Each thread finds its picture once, so it takes as many rows as still leave enough threads for a GPU.
+  constexpr std::size_t kEnoughThreads = 400'000;
+  const std::size_t share = static_cast<std::size_t>(to.shape[0] * target_.width * target_.height) / kEnoughThreads;
+  const auto rows = static_cast<int>(std::clamp<std::size_t>(std::bit_floor(share), antialias_ ? 1 : 4, 32));
+  const Extent extent = make_extent(target_.width, (target_.height + rows - 1) / rows, to.shape[0]);
   if (antialias_) {
-    run_kernel(device_, operation.stream(), Sample<Element, Triangle>{extent, first, strides, finish_, batch});
+    run_kernel(device_, operation.stream(), Sample<Element, true>{extent, rows, red, strides, finish_, batch});
   } else {
-    run_kernel(device_, operation.stream(), Sample<Element, Bilinear>{extent, first, strides, finish_, batch});
+    run_kernel(device_, operation.stream(), Sample<Element, false>{extent, rows, red, strides, finish_, batch});
   }
 }
 

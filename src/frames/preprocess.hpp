@@ -6,6 +6,8 @@
 
 namespace zerobind::frames {
 
+enum class Channels : std::uint8_t { rgb, bgr, grey };
+
 struct PreprocessOptions {
   DeviceId device{0};
   std::int64_t width = 0;
@@ -47,6 +49,7 @@ class Preprocess {
   void sample(Operation& operation, const Batch& batch, const View& to) const;
 
   Target target_;
+  Channels channels_;
   Finish finish_;
   bool is_channels_last_;
   bool antialias_;

@@ -25,58 +25,79 @@ inline float saturate(float value) {
 #endif
 }
 
-// One row of a source. Colours are in 0 to 1 for YUV, and in 0 to 255 for RGB.
+// Read-only loads may be started ahead of earlier pixels' stores.
+template <class Sample>
+int load(const Sample* sample) {
+#ifdef __CUDACC_RTC__
+  return __ldg(sample);
+#else
+  return *sample;
+#endif
+}
+
+// One instruction, where the compiler would take four.
+inline const unsigned char* advance(const unsigned char* start, int count, int step) {
+#ifdef __CUDACC_RTC__
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(start) : "r"(count), "r"(step));
+  return start;
+#else
+  return start + Offset{count} * step;
+#endif
+}
+
+// Colours are in 0 to 1 for YUV, and in 0 to 255 for RGB.
 template <Coding kCoding>
-class Row {
- public:
+struct Pixels {
   static constexpr float kToLevels = kCoding == Coding::rgb ? 1 : 255;
 
-  Row(const Source& source, int y) : source_(source) {
-    for (int channel = 0; channel < 3; ++channel) {
-      starts_[channel] =
-          source.channels[channel] + Offset{reduce(source.placement.y.start + y, channel)} * source.pitches[channel];
-    }
-  }
+  const Source& source;
 
   // Chroma is repeated, and luma below black is black, as in OpenCV.
-  Color operator[](int x) const {
-    x += source_.placement.x.start;
-    if constexpr (kCoding == Coding::rgb) return {read(0, x), read(1, x), read(2, x)};
-    const ColorMatrix& matrix = source_.matrix;
-    const float luma = fmaxf(read(0, x) * matrix.luma_scale + matrix.luma_offset, 0);
-    const float u = read(1, x) - matrix.chroma_middle;
-    const float v = read(2, x) - matrix.chroma_middle;
+  Color at(int x, int y) const {
+    const auto read = [&](int channel, int middle) {
+      const int shift = kCoding != Coding::rgb && channel > 0 ? 1 : 0;
+      // The column first, because it stays the same from row to row.
+      const auto* column =
+          advance(source.channels[channel], (source.placement.x.start + x) >> shift, source.steps[channel]);
+      const auto* sample = advance(column, (source.placement.y.start + y) >> shift, source.pitches[channel]);
+      if constexpr (kCoding != Coding::yuv10) return static_cast<float>(load(sample) - middle);
+      return static_cast<float>((load(reinterpret_cast<const unsigned short*>(sample)) >> 6) - 4 * middle);
+    };
+    if constexpr (kCoding == Coding::rgb) return {read(0, 0), read(1, 0), read(2, 0)};
+    const ColorMatrix& matrix = source.matrix;
+    const float luma = fmaxf(read(0, 0) * matrix.luma_scale + matrix.luma_offset, 0);
+    const float u = read(1, 128);
+    const float v = read(2, 128);
     return {saturate(luma + matrix.red_by_v * v), saturate(luma + matrix.green_by_u * u + matrix.green_by_v * v),
             saturate(luma + matrix.blue_by_u * u)};
   }
+};
 
- private:
-  static int reduce(int position, int channel) {
-    return kCoding != Coding::rgb && channel > 0 ? position >> 1 : position;
+// Where a picture shrinks by an odd whole number, or not at all, the bilinear filter falls on single pixels.
+struct Exact {
+  static constexpr int kRowsTogether = 8;
+
+  int position;
+
+  static bool suits(const Span& span) {
+    const int step = static_cast<int>(span.step);
+    return step % 2 == 1 && step * span.scaled == span.size;
   }
 
-  float read(int channel, int x) const {
-    const unsigned char* sample = starts_[channel] + Offset{reduce(x, channel) * source_.steps[channel]};
-    if constexpr (kCoding != Coding::yuv10) return load(sample);
-    return static_cast<float>(load(reinterpret_cast<const unsigned short*>(sample)) >> 6);
-  }
+  Exact(const Span& span, int scaled_pixel)
+      : position(scaled_pixel * static_cast<int>(span.step) + static_cast<int>(span.step) / 2) {}
 
-  // Read-only loads may be started ahead of earlier pixels' stores.
-  template <class Sample>
-  static Sample load(const Sample* sample) {
-#ifdef __CUDACC_RTC__
-    return __ldg(sample);
-#else
-    return *sample;
-#endif
+  template <class Read>
+  Color blend(Read read) const {
+    return read(position);
   }
-
-  const Source& source_;
-  const unsigned char* starts_[3];
 };
 
 // OpenCV's INTER_LINEAR: the two nearest pixels, with the edge repeated.
 struct Bilinear {
+  // Their loads are all in flight at once.
+  static constexpr int kRowsTogether = 2;
+
   int first;
   int second;
   float share;  // the second's
@@ -89,10 +110,9 @@ struct Bilinear {
   }
 
   template <class Read>
-  Color blend(Read read, bool skips_what_has_no_weight) const {
-    if (skips_what_has_no_weight && share == 0) return read(first);
-    Color sum{};
-    sum.add(read(first), 1 - share);
+  Color blend(Read read) const {
+    const Color near = read(first);
+    Color sum{near.red * (1 - share), near.green * (1 - share), near.blue * (1 - share)};
     sum.add(read(second), share);
     return sum;
   }
@@ -100,6 +120,8 @@ struct Bilinear {
 
 // Pillow's bilinear filter: a triangle as wide as the reduction, cut to the picture.
 struct Triangle {
+  static constexpr int kRowsTogether = 1;
+
   int first;
   int end;
   float middle;
@@ -113,7 +135,7 @@ struct Triangle {
   }
 
   template <class Read>
-  Color blend(Read read, bool /*skips_what_has_no_weight*/) const {
+  Color blend(Read read) const {
     Color sum{};
     float total = 0;
     for (int at = first; at < end; ++at) {
@@ -127,11 +149,9 @@ struct Triangle {
   }
 };
 
-enum class Channels : unsigned char { rgb, bgr, grey };
-
-// From levels of 0 to 255 to what is stored. Arrays are in the order of the target's channels.
+// From levels of 0 to 255 to what is stored. Arrays are in the order red, green, blue.
 struct Finish {
-  Channels channels;
+  bool is_grey;
   float fill[3];
   float gain[3];
   float bias[3];
@@ -141,75 +161,103 @@ struct Strides {
   Offset picture, channel, row, column;
 };
 
-constexpr int kRowsTogether = 4;
-
-// Its extent is (columns, groups of rows, pictures).
-template <class Element, class Filter>
+// Its extent is (columns, bands of `rows`, pictures).
+template <class Element, bool kAntialias>
 struct Sample {
   static constexpr const char* kFile = "frames/sample.cuh";
 
   Extent extent;
+  int rows;
   Element* to;
   Strides strides;
   Finish finish;
   Batch batch;
 
-  void store(Element* pixel, int channel, float level) const {
+  Element convert(int channel, float level) const {
     const float value = level * finish.gain[channel] + finish.bias[channel];
-    if constexpr (sizeof(Element) == 1) {
-      pixel[channel * strides.channel] = static_cast<Element>(rintf(saturate(value / 255) * 255));
-    } else {
-      pixel[channel * strides.channel] = Element(value);
-    }
+    if constexpr (sizeof(Element) == 1)
+      return static_cast<Element>(rintf(saturate(value / 255) * 255));
+    else
+      return Element(value);
   }
 
-  void store(Element* pixel, float first, float second, float third) const {
-    store(pixel, 0, first);
-    if (finish.channels == Channels::grey) return;
-    store(pixel, 1, second);
-    store(pixel, 2, third);
+  void store(Element* pixel, Element first, Element second, Element third) const {
+    pixel[0] = first;
+    if (finish.is_grey) return;
+    pixel[strides.channel] = second;
+    pixel[2 * strides.channel] = third;
+  }
+
+  void fill(Element* column, int first, int end) const {
+    const Element bar[3] = {convert(0, finish.fill[0]), convert(1, finish.fill[1]), convert(2, finish.fill[2])};
+    column += first * strides.row;
+    for (int y = first; y < end; ++y, column += strides.row) store(column, bar[0], bar[1], bar[2]);
   }
 
   template <Coding kCoding>
-  void sample_column(const Source& source, int x, int top, Element* pixel) const {
+  void store(Element* pixel, Color color) const {
+    if (finish.is_grey) color.red = 0.299F * color.red + 0.587F * color.green + 0.114F * color.blue;
+    // Models were trained on whole levels. Ten bits keep their precision. A sum rounds faster than rintf does.
+    constexpr float kRounder = kCoding == Coding::yuv10 ? 0 : 1 << 23;
+    const auto level = [](float value) { return (value * Pixels<kCoding>::kToLevels + kRounder) - kRounder; };
+    store(pixel, convert(0, level(color.red)), convert(1, level(color.green)), convert(2, level(color.blue)));
+  }
+
+  template <Coding kCoding, class Filter>
+  void filter(const Source& source, Element* pixel, int x, int first, int end) const {
     const Placement& placement = source.placement;
-    const auto lies_in = [](const Span& span, int at) { return at >= span.offset && at < span.offset + span.scaled; };
-    const bool is_inside = !placement.is_empty() && lies_in(placement.x, x);
-    const Filter across(placement.x, is_inside ? x - placement.x.offset : 0);
-    // Models were trained on whole levels. Ten bits keep their precision.
-    const auto level = [](float value) {
-      value *= Row<kCoding>::kToLevels;
-      return kCoding == Coding::yuv10 ? value : rintf(value);
+    const Filter across(placement.x, x - placement.x.offset);
+    const auto read_row = [&](int y) {
+      return across.blend([&](int at) { return Pixels<kCoding>{source}.at(at, y); });
     };
-    for (int y = top; y < top + kRowsTogether && y < batch.target.height; ++y, pixel += strides.row) {
-      if (!is_inside || !lies_in(placement.y, y)) {
-        store(pixel, finish.fill[0], finish.fill[1], finish.fill[2]);
-        continue;
+    for (int top = first; top < end; top += Filter::kRowsTogether) {
+      Color colors[Filter::kRowsTogether];
+#pragma unroll
+      for (int i = 0; i < Filter::kRowsTogether; ++i) {
+        // Past the end, the last row is read again, which is cheaper than a branch.
+        colors[i] = Filter(placement.y, (top + i < end ? top + i : end - 1) - placement.y.offset).blend(read_row);
       }
-      const auto blend_row = [&](int source_y) {
-        const Row<kCoding> row(source, source_y);
-        return across.blend([&](int source_x) { return row[source_x]; }, false);
-      };
-      // A whole warp is on one row, so there a branch is cheap.
-      Color color = Filter(placement.y, y - placement.y.offset).blend(blend_row, true);
-      if (finish.channels == Channels::bgr) color = {color.blue, color.green, color.red};
-      if (finish.channels == Channels::grey)
-        color.red = 0.299F * color.red + 0.587F * color.green + 0.114F * color.blue;
-      store(pixel, level(color.red), level(color.green), level(color.blue));
+#pragma unroll
+      for (int i = 0; i < Filter::kRowsTogether; ++i, pixel += strides.row) {
+        if (top + i < end) store<kCoding>(pixel, colors[i]);
+      }
     }
   }
 
-  void operator()(unsigned x, unsigned group, unsigned picture) const {
+  template <Coding kCoding>
+  void sample(const Source& source, Element* column, int x, int first, int end) const {
+    Element* pixel = column + first * strides.row;
+    if constexpr (kAntialias) {
+      filter<kCoding, Triangle>(source, pixel, x, first, end);
+    } else if (Exact::suits(source.placement.x) && Exact::suits(source.placement.y)) {
+      filter<kCoding, Exact>(source, pixel, x, first, end);
+    } else {
+      filter<kCoding, Bilinear>(source, pixel, x, first, end);
+    }
+  }
+
+  void operator()(unsigned position, unsigned band, unsigned picture) const {
     const Source source = batch.at(picture);
-    const int top = static_cast<int>(group) * kRowsTogether;
-    Element* pixel = to + picture * strides.picture + top * strides.row + x * strides.column;
+    const Placement& placement = source.placement;
+    const auto clamp = [](int value, int low, int high) { return value < low ? low : (value > high ? high : value); };
+    const int x = static_cast<int>(position);
+    const int top = static_cast<int>(band) * rows;
+    const int bottom = clamp(top + rows, 0, batch.target.height);
+    const bool is_inside =
+        !placement.is_empty() && x >= placement.x.offset && x < placement.x.offset + placement.x.scaled;
+    const int first = is_inside ? clamp(placement.y.offset, top, bottom) : bottom;
+    const int end = is_inside ? clamp(placement.y.offset + placement.y.scaled, top, bottom) : bottom;
+    Element* column = to + picture * strides.picture + x * strides.column;
+    fill(column, top, first);
+    fill(column, end, bottom);
+    if (first == end) return;
     switch (source.coding) {
       case Coding::rgb:
-        return sample_column<Coding::rgb>(source, static_cast<int>(x), top, pixel);
+        return sample<Coding::rgb>(source, column, x, first, end);
       case Coding::yuv:
-        return sample_column<Coding::yuv>(source, static_cast<int>(x), top, pixel);
+        return sample<Coding::yuv>(source, column, x, first, end);
       case Coding::yuv10:
-        return sample_column<Coding::yuv10>(source, static_cast<int>(x), top, pixel);
+        return sample<Coding::yuv10>(source, column, x, first, end);
     }
   }
 };

@@ -78,9 +78,15 @@ def test_a_pitched_pointer_with_poisoned_padding(device):
     prepare = zb.Preprocess(320, 320, device=device, output_type="torch")
     for part, dense in (frame, image), (frame.crop(1001, 3, 917, 500), image[3:503, 1001:].copy()):
         assert torch.equal(prepare(part), prepare(zb.Frame(dense, "rgba")))
-    if device == "cuda":
-        seen = trace(lambda: prepare([frame] * 16))
-        assert (seen["kernels"], seen["host_copies"], seen["host_waits"]) == (1, 0, 0)
+
+
+@pytest.mark.gpu
+def test_a_profiler_sees_one_launch_and_no_copy():
+    surface, prepare = torch.zeros(1080, 7680, dtype=torch.uint8, device="cuda"), zb.Preprocess(320, 320)
+    frame = zb.Frame.from_pointer(surface.data_ptr(), width=1918, height=1080, pitch=7680, format="rgba")
+    prepare(frames := [frame, frame.crop(1001, 3, 917, 500)] * 8)
+    seen = trace(lambda: prepare(frames))
+    assert (seen["kernels"], seen["host_copies"], seen["host_waits"]) == (1, 0, 0)
 
 
 def test_planes_with_addresses_and_pitches_of_their_own(device):
