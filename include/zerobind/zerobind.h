@@ -4,8 +4,9 @@
  * - It only grows. A struct that starts with `size` may gain fields at its end: zero it, then set `size` to its
  *   sizeof. Other structs never change.
  * - A function that can fail returns a status, and zb_last_error() has the message. No exception gets out.
- * - A stream is a cudaStream_t of the device's primary context. NULL is the legacy default stream. On the CPU it is
- *   ignored, and work is done on return. A stream need only live for the call, unless a function says otherwise.
+ * - A stream is a cudaStream_t. NULL is the primary context's legacy default stream, which also does the work for
+ *   a stream of another context, in order with it. On the CPU it is ignored, and work is done on return. A stream
+ *   need only live for the call, unless a function says otherwise.
  * - The host waits for the GPU only where a function says so, or to get a value that the host needs.
  * - Every function may be called from any thread. Handles may be released in any order.
  */
@@ -59,9 +60,20 @@ ZB_API const char* zb_last_error(void);
 ZB_API zb_status zb_add_library_directory(const char* directory);
 /* "cpu", "cuda" or "cuda:N". */
 ZB_API zb_status zb_device_from_name(const char* name, DLDevice* device);
-/* Names are NumPy's, such as "float32", "bool" and "bfloat16". */
+/* Where the memory at an address is. It starts CUDA. */
+ZB_API zb_status zb_device_of(const void* address, DLDevice* device);
+/* Names are NumPy's, such as "float32", "bool" and "bfloat16". ONNX's, such as "tensor(float)", are read too. */
 ZB_API zb_status zb_type_from_name(const char* name, DLDataType* type);
 ZB_API zb_status zb_type_name(DLDataType type, const char** name);
+
+typedef struct zb_finding {
+  const char* topic;
+  const char* text;
+  const char* fix; /* NULL if nothing is wrong */
+} zb_finding;
+
+/* Examines the driver, the GPUs, ONNX Runtime and CUDA's libraries. Valid until this thread calls it again. */
+ZB_API zb_status zb_diagnose(const zb_finding** findings, size_t* count);
 
 /* ---- Tensors ---- */
 
@@ -80,7 +92,8 @@ typedef struct zb_memory {
 
 /* A tensor over someone else's memory, which zerobind never frees. The address is checked when it is used. */
 ZB_API zb_status zb_tensor_wrap(const zb_memory* memory, zb_tensor** tensor);
-/* A dense tensor whose values are not set. */
+/* A dense tensor whose values are not set. kDLCUDAHost gives pinned host memory, which is copied at the bus's full
+ * rate. A copy from it waits, and so does its release. */
 ZB_API zb_status zb_tensor_empty(DLDevice device, DLDataType type, const int64_t* shape, int32_t rank, void* stream,
                                  zb_tensor** tensor);
 /* Another handle to the same memory: all of it if `part` is NULL, or else that part. */
@@ -162,7 +175,7 @@ typedef struct zb_output {
   /* Optional, and at most one: your memory, of the output's shape or flat with room for it. */
   zb_tensor* tensor;
   const DLTensor* array;
-  /* Set by the call. `result` is a handle for you to release, made only if there is no memory of yours. */
+  /* Set by the call. `result` is a handle for you to release. With memory of yours, see ZB_CALL_VIEW_BUFFERS. */
   zb_tensor* result;
   DLDataType type;
   int32_t rank;
@@ -175,6 +188,8 @@ typedef struct zb_output {
 #define ZB_CALL_HOST_OUTPUTS 1U
 /* The arrays come from a framework, so their addresses need no check. */
 #define ZB_CALL_TRUST_ARRAYS 2U
+/* An output with a `tensor` gets a `result` too: the part of it that was written. */
+#define ZB_CALL_VIEW_BUFFERS 4U
 
 typedef struct zb_call {
   size_t size;
@@ -205,7 +220,11 @@ ZB_API zb_status zb_session_open(const zb_session_options* options, zb_session**
 /* Waits for the session's queued work. Its outputs stay valid. NULL is ignored. */
 ZB_API void zb_session_release(zb_session* session);
 ZB_API const zb_model_info* zb_session_info(const zb_session* session);
-/* The call that records a signature waits for the GPU. A replayed call does not. */
+/* The error for a name that is not there lists those that are. */
+ZB_API zb_status zb_find_input(const zb_model_info* info, const char* name, size_t* index);
+ZB_API zb_status zb_find_output(const zb_model_info* info, const char* name, size_t* index);
+/* The call that records a signature waits for the GPU. A replayed call does not. The stream may be being captured,
+ * if the same call has been made before and can be replayed. */
 ZB_API zb_status zb_session_run(zb_session* session, const zb_call* call);
 /* Both results are valid until this thread calls the same function again. */
 ZB_API zb_status zb_session_stats(const zb_session* session, const zb_counter** counters, size_t* count);

@@ -144,6 +144,7 @@ int Call::allocate(void* self, zb_output* outputs, std::size_t count) noexcept {
       call.results_[i].value =
           call.output_framework_->allocate(call.info_.device, outputs[i].type, shape_of(outputs[i]), outputs[i].data);
     }
+    call.allocation_failure_ = nullptr;
     return 0;
   } catch (...) {
     call.allocation_failure_ = std::current_exception();

@@ -117,7 +117,7 @@ class Preprocess : public Callee {
   }
 
   static nb::object run(Preprocess& self, const nb::tuple& arguments, nb::handle keywords) {
-    if (arguments.size() == 0) raise(ZB_INPUT_ERROR, "expected a Frame or a list of them");
+    if (arguments.empty()) raise(ZB_INPUT_ERROR, "expected a Frame or a list of them");
     static constexpr std::size_t kRegions = 0;
     Call call(self, std::span(&kRegions, 1));
     call.request(0);

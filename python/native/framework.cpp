@@ -95,7 +95,14 @@ nb::object Framework::allocate(DLDevice /*device*/, DLDataType /*type*/, std::sp
 }
 
 void read_array(nb::handle value, DLDataType type, Array& array) {
-  if (Framework* framework = Framework::of(value)) return framework->read(value, array);
+  if (Framework* framework = Framework::of(value)) {
+    framework->read(value, array);
+    if (type.bits == 64 && array.view.dtype.bits == 32 && framework == &Framework::named("jax")) {
+      raise(ZB_INPUT_ERROR, std::string("expected ") + type_name(type) + ", got " + type_name(array.view.dtype) +
+                                ". JAX narrows 64-bit types, unless the array is made under jax.enable_x64(True).");
+    }
+    return;
+  }
   Framework::named("numpy").read(package_member("_frameworks", "from_literal")(value, type_name(type)), array);
   // A number has no say in the outputs' framework.
   array.framework = nullptr;

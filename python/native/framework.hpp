@@ -34,7 +34,7 @@ class Framework {
   // Null for a number or a list. Mappings have none either; see is_mapping().
   static Framework* of(nb::handle value);
   static bool is_mapping(nb::handle value);
-  // "torch", "cupy", "jax", "numpy" or "zerobind".
+  // "torch", "cupy", "jax", "numba", "numpy" or "zerobind".
   static Framework& named(const char* name);
 
   virtual ~Framework() = default;

@@ -21,12 +21,13 @@ nb::object package_member(const char* module, const char* name) {
   return nb::module_::import_((std::string("zerobind.") + module).c_str()).attr(name);
 }
 
+nb::object decode(std::string_view text) {
+  return take(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
 void raise(zb_status status, const std::string& message) {
   constexpr std::array kClasses{"Error", "Error", "InputError", "ModelError", "SetupError", "OutOfMemoryError"};
-  // Paths and a damaged model's names need not be UTF-8.
-  const nb::object words =
-      take(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
-  PyErr_SetObject(package_member("_errors", kClasses.at(status)).ptr(), words.ptr());
+  PyErr_SetObject(package_member("_errors", kClasses.at(status)).ptr(), decode(message).ptr());
   throw nb::python_error();
 }
 

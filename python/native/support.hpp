@@ -23,6 +23,8 @@ using Handle = std::unique_ptr<Object, Release<kRelease>>;
 // A function or class from the package's Python code.
 nb::object package_member(const char* module, const char* name);
 
+// Paths and a damaged model's names need not be UTF-8.
+nb::object decode(std::string_view text);
 [[noreturn]] void raise(zb_status status, const std::string& message);
 
 inline void check(zb_status status) {

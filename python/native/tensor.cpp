@@ -106,6 +106,33 @@ Tensor Tensor::leading_part(std::span<const std::int64_t> shape) const {
   return Tensor(handle, stream_);
 }
 
+// Its consumer orders its work with the stream that we name, and tells us nothing more.
+nb::dict Tensor::cuda_array_interface() {
+  if (!is_on_gpu(array().device)) throw nb::attribute_error("a tensor on the CPU has no __cuda_array_interface__");
+  check(zb_tensor_begin_use(get(), nullptr));
+  if (!use_on_legacy_stream_)
+    use_on_legacy_stream_ = {get(), [](zb_tensor* used) { zb_tensor_end_use(used, nullptr); }};
+  Sizes byte_strides(strides().begin(), strides().end());
+  for (std::int64_t& stride : byte_strides) stride *= array().dtype.bits / 8;
+  static auto& types = *new TypeTable("numpy_type");
+  nb::dict interface;
+  interface["version"] = 3;
+  interface["shape"] = to_tuple(shape());
+  interface["strides"] = to_tuple(byte_strides);
+  interface["typestr"] = types[array().dtype].attr("str");
+  interface["data"] =
+      nb::make_tuple(reinterpret_cast<std::uintptr_t>(array().data), zb_tensor_is_read_only(get()) != 0);
+  interface["stream"] = 1;
+  return interface;
+}
+
+void Tensor::wait_when_dropped() {
+  wait_ = {get(), [](zb_tensor* used) {
+             const nb::gil_scoped_release released;
+             zb_tensor_wait_until_read(used);
+           }};
+}
+
 void bind_tensor(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Tensor>(module, "Tensor", "An array on the CPU or a GPU, which any framework's from_dlpack() can share.")
@@ -133,11 +160,18 @@ void bind_tensor(nb::module_& module) {
            [](const Tensor& self) {
              return nb::make_tuple(static_cast<int>(self.array().device.device_type), self.array().device.device_id);
            })
+      .def_prop_ro("__cuda_array_interface__", &Tensor::cuda_array_interface)
+      .def("_wait_when_dropped", &Tensor::wait_when_dropped)
       .def("__repr__", describe);
   module.def("tensor_over", [](nb::handle value) { return Tensor::over(value); }, "value"_a.none());
   module.def("tensor_from_capsule", import_capsule);
   module.def("copy_tensor",
              [](const Tensor& tensor, nb::handle device) { return tensor.copy_to(parse_device(device)); });
+  module.def("device_of", [](std::uintptr_t address) {
+    DLDevice device{};
+    check(zb_device_of(reinterpret_cast<void*>(address), &device));  // NOLINT(performance-no-int-to-ptr)
+    return device_name(device);
+  });
   module.def("device_name", [](nb::handle device) { return device_name(parse_device(device)); });
 }
 

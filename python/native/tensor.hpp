@@ -32,8 +32,14 @@ class Tensor {
   // The start of a flat tensor, in the given shape.
   Tensor leading_part(std::span<const std::int64_t> shape) const;
 
+  nb::dict cuda_array_interface();
+  void wait_when_dropped();
+
  private:
   TensorHandle handle_;
+  // What these release comes before the handle's release.
+  std::shared_ptr<zb_tensor> use_on_legacy_stream_;
+  std::shared_ptr<zb_tensor> wait_;
   std::optional<void*> stream_;
 };
 

@@ -9,7 +9,7 @@ from typing import Any
 from ._errors import InputError, SetupError
 from ._outputs import Outputs
 
-OUTPUT_TYPES = ("torch", "cupy", "jax", "numpy", "zerobind")
+OUTPUT_TYPES = ("torch", "cupy", "jax", "numba", "numpy", "zerobind")
 
 _ARRAY_CLASSES = [
     ("torch", "Tensor"),
@@ -17,6 +17,7 @@ _ARRAY_CLASSES = [
     ("numpy", "ndarray"),
     ("numpy", "generic"),
     ("jax", "Array"),
+    ("numba.cuda.cudadrv.devicearray", "DeviceNDArrayBase"),
 ]
 
 
@@ -27,9 +28,9 @@ def check_output_type(output_type: str | None) -> None:
 
 def classify(value: object) -> str:
     """The framework for every value of this type, or "mapping", or "literal"."""
-    for library, name in _ARRAY_CLASSES:
-        if isinstance(value, getattr(sys.modules.get(library), name, ())):
-            return library
+    for module, name in _ARRAY_CLASSES:
+        if isinstance(value, getattr(sys.modules.get(module), name, ())):
+            return module.partition(".")[0]
     if isinstance(value, Mapping | Outputs):
         return "mapping"
     if isinstance(value, int | float | complex | list | tuple | range):

@@ -12,9 +12,13 @@ def _package_folders(name: str) -> Iterable[str]:
     return (spec and spec.submodule_search_locations) or ()
 
 
-def announce_wheels() -> None:
+def wheel_folders() -> list[str]:
     folders = [os.path.join(package, "capi") for package in _package_folders("onnxruntime")]
     for nvidia in _package_folders("nvidia"):
         folders += [os.path.join(nvidia, component, "lib") for component in sorted(os.listdir(nvidia))]
-    for folder in folders:
+    return folders
+
+
+def announce_wheels() -> None:
+    for folder in wheel_folders():
         _native.add_library_directory(os.fsencode(folder))

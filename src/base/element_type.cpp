@@ -70,7 +70,9 @@ ElementType element_type_from_dlpack(DLDataType type) {
 }
 
 ElementType element_type_from_name(std::string_view name) {
-  const auto found = find([&](const ElementTraits& row) { return row.name == name; });
+  const auto found = find([&](const ElementTraits& row) {
+    return name.starts_with("tensor(") ? name == text("tensor(", row.onnx_name, ")") : row.name == name;
+  });
   if (!found) fail(Fault::input, "the element type ", name, " is not supported");
   return *found;
 }

@@ -27,7 +27,8 @@ bool can_cover(Steps::const_iterator next, Steps::const_iterator end, std::int64
   const std::int64_t rest = reach - stride * count;
   for (std::int64_t taken = std::min(count, distance / stride); taken >= 0 && distance - taken * stride <= rest;
        --taken) {
-    if (--budget < 0 || can_cover(std::next(next), end, rest, distance - taken * stride, budget)) return true;
+    --budget;
+    if (budget < 0 || can_cover(std::next(next), end, rest, distance - taken * stride, budget)) return true;
   }
   return false;
 }

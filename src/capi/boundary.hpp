@@ -7,14 +7,18 @@
 #include <span>
 
 #include "device/tensor.hpp"
+#include "session/session.hpp"
 
 struct zb_tensor {
-  explicit zb_tensor(zerobind::Tensor held);
+  zb_tensor() = default;
+  explicit zb_tensor(zerobind::Tensor held) { set(std::move(held)); }
   zb_tensor(const zb_tensor&) = delete;
   zb_tensor& operator=(const zb_tensor&) = delete;
 
+  void set(zerobind::Tensor held) noexcept;
+
   zerobind::Tensor tensor;
-  DLTensor array;
+  DLTensor array{};
 };
 
 namespace zerobind::capi {
@@ -30,6 +34,23 @@ zb_status guarded(Body&& body) noexcept {
   } catch (...) {
     return report_current_exception();
   }
+}
+
+// If memory runs out, frees what is idle and tries once more. A failed `body` must have changed nothing.
+template <class Body>
+void making_room(Body&& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    if (error.fault() != Fault::out_of_memory) throw;
+  }
+  free_idle_memory();
+  body();
+}
+
+template <class Body>
+zb_status guarded_making_room(Body&& body) noexcept {
+  return guarded([&] { making_room(body); });
 }
 
 template <class Value>

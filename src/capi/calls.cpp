@@ -45,7 +45,7 @@ model::Pairs read_pairs(const zb_pair* pairs, std::size_t count, const char* nam
 void perform(const model::Interface& interface, Device& device, TransferCounts& counts, const zb_call* call,
              const Run& run) {
   const zb_call given = read_sized(call, "call");
-  Owner hold = adopt(given.hold);
+  const Owner hold = adopt(given.hold);
 
   std::vector<Input> inputs;
   inputs.reserve(given.input_count);
@@ -64,16 +64,26 @@ void perform(const model::Interface& interface, Device& device, TransferCounts& 
   }
   Call core{inputs, outputs, (given.flags & ZB_CALL_HOST_OUTPUTS) != 0 ? kHost : device.id(), nullptr};
   if (given.allocate != nullptr) core.allocate = [&](std::span<Output> all) { allocate_with_caller(given, all); };
-  {
+  // Made first, because nothing may fail once a state has moved on.
+  std::vector<std::unique_ptr<zb_tensor>> handles;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const bool views_buffer = given.outputs[i].tensor != nullptr && (given.flags & ZB_CALL_VIEW_BUFFERS) != 0;
+    if (outputs[i].buffer ? !views_buffer : given.allocate != nullptr) continue;
+    handles.resize(outputs.size());
+    handles[i] = std::make_unique<zb_tensor>();
+  }
+  making_room([&] {
+    for (Output& output : outputs) output.result.storage.reset();
     Operation operation(device, given.stream, counts);
-    if (hold.use_count() > 0) operation.hold(std::move(hold));
+    if (hold.use_count() > 0) operation.hold(hold);
     for (void* other : items(given.other_streams, given.other_stream_count, "call.other_streams"))
       operation.join(other);
     run(operation, core);
-  }
+  });
   report_shapes(outputs, given.outputs);
-  for (std::size_t i = 0; given.allocate == nullptr && i < outputs.size(); ++i) {
-    if (!outputs[i].buffer) given.outputs[i].result = new zb_tensor(std::move(outputs[i].result));
+  for (std::size_t i = 0; i < handles.size(); ++i) {
+    if (handles[i]) handles[i]->set(std::move(outputs[i].result));
+    given.outputs[i].result = handles[i].release();
   }
 }
 

@@ -1,5 +1,7 @@
 #include "capi/boundary.hpp"
+#include "device/cuda/pointers.hpp"
 #include "environment/libraries.hpp"
+#include "ort/setup.hpp"
 
 using namespace zerobind;
 using namespace zerobind::capi;
@@ -42,8 +44,25 @@ zb_status zb_add_library_directory(const char* directory) {
   return guarded([&] { add_library_directory(&required(directory, "directory")); });
 }
 
+zb_status zb_diagnose(const zb_finding** findings, size_t* count) {
+  return guarded([&] {
+    thread_local std::vector<Finding> kept;
+    thread_local std::vector<zb_finding> listed;
+    listed.clear();
+    kept = ort::diagnose();
+    for (const auto& [topic, words, fix] : kept)
+      listed.push_back({topic.c_str(), words.c_str(), fix.empty() ? nullptr : fix.c_str()});
+    required(findings, "findings") = listed.data();
+    required(count, "count") = listed.size();
+  });
+}
+
 zb_status zb_device_from_name(const char* name, DLDevice* device) {
   return guarded([&] { required(device, "device") = device_from_name(&required(name, "name")).dlpack(); });
+}
+
+zb_status zb_device_of(const void* address, DLDevice* device) {
+  return guarded([&] { required(device, "device") = ask_about_pointer(address).device.dlpack(); });
 }
 
 zb_status zb_type_from_name(const char* name, DLDataType* type) {

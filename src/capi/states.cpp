@@ -27,7 +27,7 @@ struct zb_state {
 };
 
 zb_status zb_state_open(zb_session* session, const zb_state_options* options, zb_state** state) {
-  return guarded([&] {
+  return guarded_making_room([&] {
     const zb_state_options given = read_sized(options, "options");
     zb_state*& result = required(state, "state");
     state::Options chosen{read_pairs(given.pairs, given.pair_count, "options.pairs"), {}, std::nullopt};
@@ -73,13 +73,13 @@ zb_status zb_state_get(const zb_state* state, const char* name, zb_tensor** valu
 }
 
 zb_status zb_state_set(zb_state* state, const char* name, const zb_tensor* value, void* stream) {
-  return guarded(
+  return guarded_making_room(
       [&] { required(state, "state").state.set(&required(name, "name"), required(value, "value").tensor, stream); });
 }
 
 zb_status zb_state_select_rows(zb_state* state, const zb_tensor* rows, const zb_batch_axis* axes, size_t axis_count,
                                void* stream) {
-  return guarded([&] {
+  return guarded_making_room([&] {
     state::State& core = required(state, "state").state;
     state::BatchAxes chosen;
     for (const auto& [name, axis] : items(axes, axis_count, "axes")) {

@@ -15,17 +15,25 @@ zb_status with_storage(const zb_tensor* handle, Body&& body) {
   });
 }
 
+Stream outside_capture(Device& device, void* handle) {
+  const Stream stream = device.stream(handle);
+  refuse_capture(stream, "it shares a tensor with work that zerobind cannot follow");
+  return stream;
+}
+
 }  // namespace
 
-zb_tensor::zb_tensor(Tensor held)
-    : tensor(std::move(held)),
-      array{tensor.view.data,
-            tensor.view.device.dlpack(),
-            static_cast<std::int32_t>(tensor.view.shape.size()),
-            traits(tensor.view.type).dlpack,
-            tensor.view.shape.data(),
-            tensor.view.strides.data(),
-            0} {}
+void zb_tensor::set(Tensor held) noexcept {
+  tensor = std::move(held);
+  View& view = tensor.view;
+  array = {view.data,
+           view.device.dlpack(),
+           static_cast<std::int32_t>(view.shape.size()),
+           traits(view.type).dlpack,
+           view.shape.data(),
+           view.strides.data(),
+           0};
+}
 
 zb_status zb_tensor_wrap(const zb_memory* memory, zb_tensor** tensor) {
   return guarded([&] {
@@ -41,9 +49,15 @@ zb_status zb_tensor_wrap(const zb_memory* memory, zb_tensor** tensor) {
 
 zb_status zb_tensor_empty(DLDevice device, DLDataType type, const int64_t* shape, int32_t rank, void* stream,
                           zb_tensor** tensor) {
-  return guarded([&] {
+  return guarded_making_room([&] {
     zb_tensor*& result = required(tensor, "tensor");
+    if (rank < 0) fail(Fault::input, "rank ", rank, " is negative");
     const Dims sizes(items(shape, static_cast<std::size_t>(rank), "shape"));
+    if (device.device_type == kDLCUDAHost) {
+      const DeviceId gpu = device_from_dlpack({kDLCUDA, device.device_id});
+      result = new zb_tensor(Tensor::empty_pinned(gpu, element_type_from_dlpack(type), sizes));
+      return;
+    }
     TransferCounts uncounted;
     Operation operation(Device::get(device_from_dlpack(device)), stream, uncounted);
     result = new zb_tensor(operation.create(operation.device().id(), element_type_from_dlpack(type), sizes));
@@ -71,22 +85,23 @@ const DLTensor* zb_tensor_array(const zb_tensor* tensor) { return tensor != null
 int zb_tensor_is_read_only(const zb_tensor* tensor) { return tensor != nullptr && tensor->tensor.read_only ? 1 : 0; }
 
 zb_status zb_tensor_copy(zb_tensor* to, const zb_tensor* from, void* stream) {
-  return guarded([&] { copy_tensor(required(to, "to").tensor, required(from, "from").tensor, stream); });
+  return guarded_making_room([&] { copy_tensor(required(to, "to").tensor, required(from, "from").tensor, stream); });
 }
 
 zb_status zb_tensor_begin_use(zb_tensor* tensor, void* stream) {
   return with_storage(tensor, [&](Storage& storage) {
     tensor->tensor.check();
     Device& device = storage.device();
-    if (const auto home = storage.home()) device.order_after(device.stream(stream), device.stream(*home));
-    storage.before_write(device.stream(stream));
+    const Stream user = outside_capture(device, stream);
+    if (const auto home = storage.home()) device.order_after(user, outside_capture(device, *home));
+    storage.before_write(user);
   });
 }
 
 zb_status zb_tensor_end_use(zb_tensor* tensor, void* stream) {
   return with_storage(tensor, [&](Storage& storage) {
     // Earlier writes stay ordered too, because this stream has waited for them.
-    storage.after_write(storage.device().mark(storage.device().stream(stream)));
+    storage.after_write(storage.device().mark(outside_capture(storage.device(), stream)));
   });
 }
 

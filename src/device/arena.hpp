@@ -34,12 +34,24 @@ class Arena {
     bool in_use;
   };
   using Blocks = std::map<std::uintptr_t, Block>;
+  struct Key {
+    bool in_use;
+    std::size_t bytes;
+    std::uintptr_t address;
+    friend auto operator<=>(const Key&, const Key&) = default;
+  };
+  using BySize = std::set<Key>;
+  struct Nodes;
 
+  static Key key_of(Blocks::iterator block) { return {block->second.in_use, block->second.bytes, block->first}; }
+  void insert(Nodes nodes, std::uintptr_t address, Block block);
+  void change(Blocks::iterator block, std::size_t bytes, bool in_use);
+  void erase(Blocks::iterator block);
   bool can_absorb_next(Blocks::iterator block);
 
   Grow grow_;
   Blocks blocks_;
-  std::set<std::pair<std::size_t, std::uintptr_t>> idle_;
+  BySize by_size_;  // blocks in use too, so that freeing one allocates nothing
   std::size_t blocks_in_use_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <mutex>
 
 #include "device/cpu/cpu_device.hpp"
@@ -11,13 +12,18 @@
 
 namespace zerobind {
 
+namespace {
+
+constexpr int kMaxGpus = 64;
+std::array<std::atomic<Device*>, kMaxGpus> gpus;
+
+}  // namespace
+
 Device& Device::get(DeviceId id) {
   // Never destroyed: tensors may be released after static destructors have run.
   static auto* const cpu = new CpuDevice;
   if (id.is_host()) return *cpu;
 
-  constexpr int kMaxGpus = 64;
-  static std::array<std::atomic<Device*>, kMaxGpus> gpus;
   static std::mutex opening;
   if (id.gpu >= kMaxGpus) fail(Fault::setup, "there is no device ", id);
   auto& gpu = gpus[static_cast<std::size_t>(id.gpu)];
@@ -26,6 +32,12 @@ Device& Device::get(DeviceId id) {
     if (gpu == nullptr) gpu = new CudaDevice(id);
   }
   return *gpu;
+}
+
+std::vector<Device*> Device::open_gpus() {
+  std::vector<Device*> open(gpus.begin(), gpus.end());
+  std::erase(open, nullptr);
+  return open;
 }
 
 void Device::order_after(Stream later, Stream earlier) {
@@ -38,6 +50,15 @@ std::byte* Device::allocate_now(std::size_t bytes) {
   std::byte* memory = allocate(bytes, idle_stream());
   wait_for(idle_stream());
   return memory;
+}
+
+bool pools_memory() {
+  static const bool pools = std::getenv("ZEROBIND_NO_POOLING") == nullptr;
+  return pools;
+}
+
+void refuse_capture(Stream stream, std::string_view reason) {
+  if (stream.capture != 0) fail(Fault::other, "this call cannot be captured into a CUDA graph, because ", reason);
 }
 
 void check_device(const View& view, DeviceId device) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/view.hpp"
 #include "device/retirement.hpp"
@@ -23,6 +24,7 @@ class Device {
  public:
   // Opens the device on first use.
   static Device& get(DeviceId id);
+  static std::vector<Device*> open_gpus();
 
   explicit Device(DeviceId id) : id_(id) {}
   virtual ~Device() = default;
@@ -35,7 +37,6 @@ class Device {
   // What an array's address must be a multiple of for ORT to use it in place.
   virtual std::size_t alignment(ElementType type) const = 0;
 
-  // Refuses a stream that is being captured.
   virtual Stream stream(void* handle) = 0;
   // A stream with nothing to wait for, to allocate and free memory that no queued work touches.
   virtual Stream idle_stream() = 0;
@@ -59,8 +60,8 @@ class Device {
   virtual void copy(std::span<const Segment> segments, Stream stream) = 0;
   // The host's bytes have been read on return. True if the host had to wait for staging memory.
   virtual bool upload(Segment segment, Stream stream) = 0;
-  // The bytes have arrived once the host has waited for the stream.
-  virtual void download(Segment segment, Stream stream) = 0;
+  // To or from the host, with no staging. It is done once the host has waited for the stream.
+  virtual void transfer(Segment segment, Stream stream) = 0;
   virtual void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) = 0;
 
   struct ThreadState {
@@ -88,6 +89,10 @@ class DeviceScope {
   Device::ThreadState previous_;
 };
 
+// False if ZEROBIND_NO_POOLING is set, so that a memory checker sees each array's true bounds.
+bool pools_memory();
+// For work that cannot be part of a caller's graph.
+void refuse_capture(Stream stream, std::string_view reason);
 // Refuses a view that is neither on the device nor on the host.
 void check_device(const View& view, DeviceId device);
 // Refuses a view whose memory is not on the device that it names, or that runs past its allocation.

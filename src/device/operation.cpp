@@ -2,19 +2,30 @@
 
 #include <bit>
 
+#include "device/cuda/callers_graph.hpp"
+
 namespace zerobind {
 
 Operation::Operation(Device& device, void* stream, TransferCounts& counts)
     : device_(device), scope_(device), stream_(device.stream(stream)), counts_(counts) {
-  device.retirement().collect(stream_);
+  if (stream_.foreign_context != nullptr) {
+    stream_ = kLegacyStream;
+    join(stream);
+  }
+  if (!is_captured()) device.retirement().collect(stream_);
 }
+
+Operation::Operation(const Operation& captured, Stream side)
+    : device_(captured.device_), scope_(device_), stream_(side), counts_(captured.counts_) {}
 
 Operation::~Operation() {
   ignoring_errors([&] { finish(); });
 }
 
 void Operation::finish() {
-  for (const auto& [device, memory] : temporaries_) device->free(memory, stream_);
+  for (const auto& [device, memory] : temporaries_) {
+    if (memory != nullptr) device->free(memory, stream_);
+  }
   if (joined_.empty() && uses_.empty() && held_.empty()) return;
   Mark end = device_.mark(stream_);
   // Someone may be waiting to reuse foreign memory, so a late mark will not do.
@@ -33,8 +44,17 @@ void Operation::finish() {
 void Operation::join(void* other_stream) {
   const Stream other = device_.stream(other_stream);
   if (other.id == stream_.id || std::ranges::find(joined_, other.id, &Stream::id) != joined_.end()) return;
+  if (other.capture != stream_.capture) {
+    // A graph is ordered by the stream that it is launched on.
+    return refuse_capture(other, "one of its streams is being captured and another is not");
+  }
   device_.order_after(stream_, other);
   joined_.push_back(other);
+}
+
+void Operation::hold(Owner owner) {
+  if (is_captured()) return keep_with_capture(device_, stream_, std::move(owner));
+  held_.push_back(std::move(owner));
 }
 
 void Operation::reads(const Tensor& tensor) { use(tensor, false); }
@@ -43,13 +63,24 @@ void Operation::writes(const Tensor& tensor) { use(tensor, true); }
 void Operation::use(const Tensor& tensor, bool writes) {
   if (!tensor.storage || tensor.view.device.is_host()) return;
   if (const auto home = tensor.storage->home()) join(*home);
+  if (is_captured()) return hold(tensor.storage);
   writes ? tensor.storage->before_write(stream_) : tensor.storage->before_read(stream_);
   uses_.push_back({tensor.storage, writes});
 }
 
+std::shared_ptr<Storage> Operation::allocate(DeviceId place, std::size_t bytes) {
+  if (place.is_host()) return std::make_shared<Storage>(Device::get(kHost), bytes);
+  if (!is_captured()) return uses_.emplace_back(std::make_shared<Storage>(device_, bytes, stream_), true).storage;
+  auto storage = std::make_shared<Storage>(device_, bytes);
+  hold(storage);
+  return storage;
+}
+
 Tensor Operation::create(DeviceId place, ElementType type, const Dims& shape) {
-  Tensor tensor = Tensor::empty(Device::get(place), type, shape, stream_);
-  if (!place.is_host()) uses_.push_back({tensor.storage, true});
+  check_shape(shape, type);
+  Tensor tensor{View::dense(nullptr, place, type, shape), nullptr};
+  tensor.storage = allocate(place, tensor.view.bytes());
+  tensor.view.data = tensor.storage->data();
   return tensor;
 }
 
@@ -62,10 +93,13 @@ std::vector<Tensor> Operation::create_together(std::span<const View> like) {
   }
   // A few sizes serve a state that grows a little on each step.
   total = round_up(total, std::max(kAlignment, std::bit_floor(total) / 16));
-  const auto storage = std::make_shared<Storage>(device_, total, stream_);
-  if (!device_.id().is_host()) uses_.push_back({storage, true});
   std::vector<Tensor> tensors;
   tensors.reserve(like.size());
+  if (!pools_memory()) {
+    for (const View& view : like) tensors.push_back(create(device_.id(), view.type, view.shape));
+    return tensors;
+  }
+  const auto storage = allocate(device_.id(), total);
   std::byte* next = storage->data();
   for (const View& view : like) {
     tensors.push_back({View::dense(next, device_.id(), view.type, view.shape), storage});
@@ -75,10 +109,10 @@ std::vector<Tensor> Operation::create_together(std::span<const View> like) {
 }
 
 View Operation::temporary(DeviceId place, ElementType type, const Dims& shape) {
+  if (is_captured() && !place.is_host()) return create(place, type, shape).view;
   View view = View::dense(nullptr, place, type, shape);
-  Device& owner = Device::get(place);
-  view.data = owner.allocate(view.bytes(), stream_);
-  temporaries_.emplace_back(&owner, view.data);
+  auto& [owner, memory] = temporaries_.emplace_back(&Device::get(place), nullptr);
+  view.data = memory = owner->allocate(view.bytes(), stream_);
   return view;
 }
 
@@ -140,6 +174,7 @@ void Operation::copy(std::span<const View> to, std::span<const View> from) {
       i += count - 1;
       continue;
     }
+    refuse_capture(stream_, "it moves an array between the host and the GPU");
     View landing = to[i];
     if (!landing.is_dense()) {
       landing = temporary(landing.device, landing.type, landing.shape);
@@ -148,7 +183,7 @@ void Operation::copy(std::span<const View> to, std::span<const View> from) {
     const Segment segment{landing.data, dense_copy(from[i]).data, bytes};
     ++counts_.host_copies;
     if (landing.device.is_host()) {
-      device_.download(segment, stream_);
+      device_.transfer(segment, stream_);
       downloaded = true;
     } else if (device_.upload(segment, stream_)) {
       ++counts_.host_waits;
@@ -160,6 +195,7 @@ void Operation::copy(std::span<const View> to, std::span<const View> from) {
 }
 
 void Operation::wait() {
+  refuse_capture(stream_, "the host must wait for it");
   device_.wait_for(stream_);
   if (!device_.id().is_host()) ++counts_.host_waits;
 }
@@ -179,11 +215,11 @@ void copy_tensor(const Tensor& to, const Tensor& from, void* stream) {
   Operation operation(Device::get(target.device.is_host() ? source.device : target.device), stream, uncounted);
   operation.reads(from);
   operation.writes(to);
-  if (!target.range().intersects(source.range())) {
-    operation.copy(target, source);
-    return;
+  if (from.pinned && !target.device.is_host() && target.is_dense() && source.is_dense() && !operation.is_captured()) {
+    operation.device().transfer({target.data, source.data, source.bytes()}, operation.stream());
+    return operation.wait();
   }
-  operation.copy(target, operation.copy_to(source.device, source));
+  operation.copy(target, target.range().intersects(source.range()) ? operation.copy_to(source.device, source) : source);
 }
 
 }  // namespace zerobind

@@ -15,21 +15,25 @@ struct TransferCounts {
 
 // One call's work on one stream: it comes after all that wrote its tensors and before all that follows, whether
 // the call ends well or not. It also moves arrays between layouts and devices, and counts each move.
+// If the caller is capturing the stream, the work's memory lasts as long as that graph.
 class Operation {
  public:
   Operation(Device& device, void* stream, TransferCounts& counts);
+  // Work that is done at once, on behalf of work that is being captured.
+  Operation(const Operation& captured, Stream side);
   ~Operation();
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
   Device& device() const { return device_; }
   Stream stream() const { return stream_; }
+  bool is_captured() const { return stream_.capture != 0; }
   TransferCounts& counts() const { return counts_; }
 
   // Also orders this work after the other stream's earlier work, and before its later work.
   void join(void* other_stream);
   // Keeps the owner until this work has finished.
-  void hold(Owner owner) { held_.push_back(std::move(owner)); }
+  void hold(Owner owner);
   void reads(const Tensor& tensor);
   void writes(const Tensor& tensor);
 
@@ -57,6 +61,7 @@ class Operation {
   };
 
   void use(const Tensor& tensor, bool writes);
+  std::shared_ptr<Storage> allocate(DeviceId place, std::size_t bytes);
   View dense_copy(const View& from);
   std::size_t copy_stack(std::span<const View> to, std::span<const View> from);
   void finish();

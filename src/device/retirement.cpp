@@ -5,7 +5,7 @@
 namespace zerobind {
 
 void Retirement::retire(Item item) {
-  if (!release(item, kLegacyStream)) keep(std::move(item));
+  if (!release(item, kLegacyStream)) keep_or_wait(item);
 }
 
 void Retirement::collect(Stream current, std::size_t patience) {
@@ -20,7 +20,7 @@ void Retirement::collect(Stream current, std::size_t patience) {
     }
     if (release(item, current)) continue;
     // To the back, so that one stalled stream does not hold up the memory of the others.
-    keep(std::move(item));
+    keep_or_wait(item);
     --patience;
   }
 }
@@ -35,7 +35,18 @@ bool Retirement::release(Item& item, Stream current) {
   return true;
 }
 
-void Retirement::keep(Item item) {
+void Retirement::keep_or_wait(Item& item) {
+  try {
+    keep(std::move(item));
+  } catch (const std::bad_alloc&) {
+    // NOLINTBEGIN(bugprone-use-after-move): a deque that cannot grow takes nothing.
+    item.usage.wait(device_);
+    release(item, kLegacyStream);
+    // NOLINTEND(bugprone-use-after-move)
+  }
+}
+
+void Retirement::keep(Item&& item) {
   const std::scoped_lock lock(mutex_);
   waiting_.push_back(std::move(item));
   waiting_count_ = waiting_.size();

@@ -25,6 +25,8 @@ class Retirement {
   explicit Retirement(Device& device) : device_(device) {}
 
   void retire(Item item);
+  // The same, with no call of CUDA and none of foreign code.
+  void keep(Item&& item);
   // Releases what it can, in a few steps. Owners run foreign code, so the caller must hold no lock.
   void collect(Stream current) {
     if (waiting_count_.load(std::memory_order_relaxed) > 0) collect(current, kPatience);
@@ -36,7 +38,7 @@ class Retirement {
 
   void collect(Stream current, std::size_t patience);
   bool release(Item& item, Stream current);
-  void keep(Item item);
+  void keep_or_wait(Item& item);
 
   Device& device_;
   std::mutex mutex_;

@@ -12,7 +12,12 @@ void Usage::add(Device& device, const Mark& mark) {
   }
   constexpr std::size_t kPruneAt = 8;
   if (marks_.size() >= kPruneAt) has_passed(device);
-  marks_.push_back(mark);
+  try {
+    marks_.push_back(mark);
+  } catch (const std::bad_alloc&) {
+    Mark unrecorded = mark;
+    device.wait_for(unrecorded);
+  }
 }
 
 void Usage::order_before(Device& device, Stream stream) {

@@ -13,6 +13,10 @@ class Device;
 struct Stream {
   void* handle = nullptr;
   std::uint64_t id = 0;
+  // Not 0 while the caller captures the stream's work into a graph.
+  std::uint64_t capture = 0;
+  // Set for a stream of a context other than ours, such as ILGPU's or FFmpeg's. It can be ordered, but not worked on.
+  void* foreign_context = nullptr;
 };
 
 // The one stream that cannot be destroyed.

@@ -1,6 +1,7 @@
 #include "device/tensor.hpp"
 
 #include "base/overlap.hpp"
+#include "device/cuda/cuda_device.hpp"
 
 namespace zerobind {
 
@@ -53,12 +54,14 @@ void Storage::wait_until_idle() {
   pending.wait(device_);
 }
 
-Tensor Tensor::empty(Device& device, ElementType type, const Dims& shape, Stream stream) {
+Tensor Tensor::empty_pinned(DeviceId gpu, ElementType type, const Dims& shape) {
   check_shape(shape, type);
-  Tensor tensor{View::dense(nullptr, device.id(), type, shape), nullptr};
-  tensor.storage = std::make_shared<Storage>(device, tensor.view.bytes(), stream);
-  tensor.view.data = tensor.storage->data();
-  return tensor;
+  auto& device = static_cast<CudaDevice&>(Device::get(gpu));
+  const DeviceScope scope(device);
+  View view = View::dense(nullptr, kHost, type, shape);
+  const Owner memory = device.allocate_pinned(view.bytes());
+  view.data = static_cast<std::byte*>(memory.get());
+  return {.view = view, .storage = std::make_shared<Storage>(Device::get(kHost), memory, std::nullopt), .pinned = true};
 }
 
 void Tensor::check_writable() const {

@@ -52,8 +52,9 @@ struct Tensor {
   bool read_only = false;
   // The address came from a caller as a number, so nothing shows yet that it is where the view says.
   bool unchecked = false;
+  bool pinned = false;
 
-  static Tensor empty(Device& device, ElementType type, const Dims& shape, Stream stream);
+  static Tensor empty_pinned(DeviceId gpu, ElementType type, const Dims& shape);
 
   void check() const {
     if (unchecked) check_address(view);

@@ -1,12 +1,11 @@
 #include "environment/cublas.hpp"
 
-#include "base/error.hpp"
-#include "environment/ort_library.hpp"
+#include "environment/cuda_setup.hpp"
 
 namespace zerobind {
 
 void* Cublas::symbol(const char* name) {
-  return find_symbol(open_library(text("libcublas.so.", load_cuda_libraries())), name, "cuBLAS is too old.");
+  return find_symbol(open_library(text("libcublas.so.", cuda_major_version())), name, "cuBLAS", kInstallCuda);
 }
 
 const Cublas& cublas() {

@@ -3,9 +3,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 
-#include "base/error.hpp"
+#include "environment/finding.hpp"
 
 namespace zerobind {
 namespace {
@@ -24,14 +25,14 @@ std::string describe(const Driver& loaded, CUresult result) {
 Driver load() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (library == nullptr) {
-    fail(Fault::setup,
-         "libcuda.so.1, the NVIDIA driver, was not found. Install the driver; in a container, also pass the GPU in "
-         "(docker run --gpus all).");
+    throw SetupFault("libcuda.so.1, the NVIDIA driver, was not found.",
+                     text(kDriverFix, " Start a container with `docker run --gpus all`."));
   }
   const Driver loaded(library);
   if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS) {
-    fail(Fault::setup, "the NVIDIA driver (libcuda.so.1) did not start: ", describe(loaded, result),
-         ". Check nvidia-smi and CUDA_VISIBLE_DEVICES; in a forked process, use the 'spawn' start method.");
+    throw SetupFault(text("The NVIDIA driver (libcuda.so.1) did not start: ", describe(loaded, result), "."),
+                     "See that `nvidia-smi` lists a GPU, and `unset CUDA_VISIBLE_DEVICES`. In a forked process, use "
+                     "the 'spawn' start method.");
   }
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   started = true;
@@ -41,7 +42,7 @@ Driver load() {
 }  // namespace
 
 void* Driver::symbol(const char* name) const {
-  return find_symbol(library_, name, "The NVIDIA driver (libcuda.so.1) is too old: install version 580 or later.");
+  return find_symbol(library_, name, "The NVIDIA driver (libcuda.so.1)", kDriverFix);
 }
 
 const Driver& driver() {
@@ -53,6 +54,20 @@ const Driver& driver() {
 }
 
 bool driver_has_started() { return started && !forked; }
+
+int gpu_architecture(CUdevice gpu) {
+  int major = 0;
+  int minor = 0;
+  ZB_CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
+  ZB_CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
+  return major * 10 + minor;
+}
+
+std::string gpu_name(CUdevice gpu) {
+  std::array<char, 256> name{};
+  ZB_CUDA(cuDeviceGetName, name.data(), name.size(), gpu);
+  return name.data();
+}
 
 void fail_cuda(CUresult result, const char* function) {
   fail(result == CUDA_ERROR_OUT_OF_MEMORY ? Fault::out_of_memory : Fault::other, function,

@@ -22,6 +22,7 @@ class Driver {
   ZB_IMPORT(cuDeviceGetCount);
   ZB_IMPORT(cuDeviceGetName);
   ZB_IMPORT(cuDeviceGetAttribute);
+  ZB_IMPORT(cuDeviceTotalMem);
   ZB_IMPORT(cuDevicePrimaryCtxRetain);
   ZB_IMPORT(cuCtxGetCurrent);
   ZB_IMPORT(cuCtxSetCurrent);
@@ -35,10 +36,12 @@ class Driver {
   ZB_IMPORT(cuStreamCreate);
   ZB_IMPORT(cuStreamDestroy);
   ZB_IMPORT(cuStreamGetId);
+  ZB_IMPORT(cuStreamGetCtx_v2);
   ZB_IMPORT(cuStreamQuery);
   ZB_IMPORT(cuStreamSynchronize);
   ZB_IMPORT(cuStreamWaitEvent);
   ZB_IMPORT(cuEventCreate);
+  ZB_IMPORT(cuEventDestroy);
   ZB_IMPORT(cuEventRecord);
   ZB_IMPORT(cuEventQuery);
   ZB_IMPORT(cuEventSynchronize);
@@ -65,12 +68,18 @@ class Driver {
   ZB_IMPORT(cuStreamIsCapturing);
   ZB_IMPORT(cuStreamBeginCapture);
   ZB_IMPORT(cuStreamEndCapture);
+  ZB_IMPORT(cuStreamGetCaptureInfo);
+  ZB_IMPORT(cuStreamUpdateCaptureDependencies);
+  ZB_IMPORT(cuUserObjectCreate);
+  ZB_IMPORT(cuGraphRetainUserObject);
+  ZB_IMPORT(cuGraphAddChildGraphNode);
   ZB_IMPORT(cuGraphCreate);
   ZB_IMPORT(cuGraphDestroy);
   ZB_IMPORT(cuGraphGetNodes);
   ZB_IMPORT(cuGraphGetEdges);
   ZB_IMPORT(cuGraphNodeGetType);
   ZB_IMPORT(cuGraphKernelNodeGetParams);
+  ZB_IMPORT(cuGraphKernelNodeSetParams);
   ZB_IMPORT(cuGraphKernelNodeGetAttribute);
   ZB_IMPORT(cuGraphKernelNodeSetAttribute);
   ZB_IMPORT(cuGraphMemcpyNodeGetParams);
@@ -86,6 +95,12 @@ class Driver {
 // Throws a setup error if there is no usable driver, or in a child forked after the driver started.
 const Driver& driver();
 bool driver_has_started();
+// Such as 90 for compute capability 9.0. Neither opens a context.
+int gpu_architecture(CUdevice gpu);
+std::string gpu_name(CUdevice gpu);
+
+inline constexpr const char* kDriverFix =
+    "Install NVIDIA's driver, version 580 or later, as with `sudo apt install nvidia-driver-580`.";
 
 [[noreturn]] void fail_cuda(CUresult result, const char* function);
 inline void check_cuda(CUresult result, const char* function) {

@@ -2,12 +2,13 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <link.h>
 
 #include <algorithm>
 #include <fstream>
 #include <mutex>
 
-#include "base/error.hpp"
+#include "environment/finding.hpp"
 
 namespace zerobind {
 namespace {
@@ -65,13 +66,19 @@ std::vector<std::string> needed_libraries(const std::filesystem::path& library) 
       std::getline(file, names.emplace_back(), '\0');
     }
   }
-  if (!file || names.empty()) fail(Fault::setup, library, " is damaged. Reinstall onnxruntime-gpu.");
+  if (!file || names.empty()) throw SetupFault(text(library.native(), " is damaged."), kReinstallOrt);
   return names;
 }
 
-void* find_symbol(void* library, const char* name, std::string_view advice) {
+std::filesystem::path path_of_library(void* library) {
+  link_map* loaded = nullptr;
+  dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+  return loaded->l_name;
+}
+
+void* find_symbol(void* library, const char* name, std::string_view library_name, std::string_view fix) {
   void* symbol = dlsym(library, name);
-  if (symbol == nullptr) fail(Fault::setup, "the function ", name, " is missing. ", advice);
+  if (symbol == nullptr) throw SetupFault(text(library_name, " is too old: it lacks ", name, "."), std::string(fix));
   return symbol;
 }
 

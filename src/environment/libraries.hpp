@@ -20,7 +20,8 @@ void* open_library(const std::string& name);
 // The names in an ELF library's DT_NEEDED entries.
 std::vector<std::string> needed_libraries(const std::filesystem::path& library);
 
-void* find_symbol(void* library, const char* name, std::string_view advice);
+std::filesystem::path path_of_library(void* library);
+void* find_symbol(void* library, const char* name, std::string_view library_name, std::string_view fix);
 
 }  // namespace zerobind
 

@@ -8,8 +8,8 @@
 #include <memory>
 #include <span>
 
-#include "base/error.hpp"
 #include "environment/disk_cache.hpp"
+#include "environment/finding.hpp"
 #include "environment/libraries.hpp"
 
 namespace zerobind {
@@ -24,19 +24,17 @@ constexpr std::array kFiles{
 #include "kernel_files.inc"
 };
 
-constexpr const char* kAdvice = "Run `pip install 'zerobind[cuda]'`, or put NVRTC's folder on LD_LIBRARY_PATH.";
-
 void* open_nvrtc() {
   // An ORT for CUDA 12 has loaded its own version by now, and that one suits the driver.
   void* library = dlopen("libnvrtc.so.12", RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) library = open_library("libnvrtc.so.13");
-  if (library == nullptr) fail(Fault::setup, "libnvrtc.so.13 could not be loaded (", dlerror(), "). ", kAdvice);
+  if (library == nullptr) throw SetupFault(text("libnvrtc.so.13 could not be loaded (", dlerror(), ")."), kInstallCuda);
   return library;
 }
 
 class Nvrtc {
   void* library_ = open_nvrtc();
-  void* symbol(const char* name) const { return find_symbol(library_, name, kAdvice); }
+  void* symbol(const char* name) const { return find_symbol(library_, name, "NVRTC", kInstallCuda); }
 
  public:
   ZB_IMPORT(nvrtcVersion);

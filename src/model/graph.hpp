@@ -33,7 +33,7 @@ struct Node {
   onnx_NodeProto* proto = nullptr;
 
   template <class Value>
-  Value attribute(std::string_view key, Value otherwise) const {
+  Value attribute(std::string_view key, const Value& otherwise) const {
     const auto found = attributes.find(key);
     const Value* value = found == attributes.end() ? nullptr : std::get_if<Value>(&found->second);
     return value != nullptr ? *value : otherwise;

@@ -41,6 +41,14 @@ struct Interface {
   Metadata metadata;
 };
 
+template <class Specs>
+[[noreturn]] void refuse_unknown_name(const Specs& specs, std::string_view name, const char* role) {
+  std::vector<std::string> names;
+  names.reserve(specs.size());
+  for (const auto& spec : specs) names.push_back(text("'", spec.name, "'"));
+  fail(Fault::input, "the model has no ", role, " '", name, "'; it has ", join(names));
+}
+
 // An array for the input or output at `index`.
 struct Operand {
   std::size_t index = 0;

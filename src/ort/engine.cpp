@@ -34,6 +34,18 @@ const model::Operand* find(Operands operands, std::optional<std::size_t> index) 
   return found == operands.end() ? nullptr : &*found;
 }
 
+// ORT's own wrapper leaks the values if it runs out of memory.
+std::shared_ptr<std::vector<Ort::Value>> take_outputs(Ort::IoBinding& binding, std::size_t count) {
+  auto values = std::make_shared<std::vector<Ort::Value>>();
+  values->reserve(count);
+  Ort::AllocatorWithDefaultOptions allocator;
+  OrtValue** taken = nullptr;
+  Ort::ThrowOnError(Ort::GetApi().GetBoundOutputValues(binding, allocator, &taken, &count));
+  for (OrtValue* value : std::span(taken, count)) values->emplace_back(value);
+  allocator.Free(static_cast<void*>(taken));
+  return values;
+}
+
 Fault classify(const Ort::Exception& error) {
   const std::string_view message = error.what();
   const auto says = [&](const char* words) { return message.find(words) != std::string_view::npos; };
@@ -166,7 +178,7 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
     }
     if (bound > 0) session.Run(wait ? waiting_run : queued_run, binding);
     if (fetched.empty()) return results;
-    const auto values = std::make_shared<std::vector<Ort::Value>>(binding.GetOutputValues());
+    const auto values = take_outputs(binding, bound);
     results.keep_alive = values;
     for (const std::size_t i : fetched) {
       View& view = results.views[i] = view_of(values->at(slots[outputs[i].index]).GetConst());
@@ -245,8 +257,8 @@ Engine::Turn::Results Engine::Turn::run(Operands inputs, Operands outputs, bool 
   if (outside_stream) device.wait_for(cuda.stream());
   const bool wait = outside_stream || cuda.needs_waiting_run();
   const ScopeExit hand_back([&] {
-    cuda.after_run(wait);
     device.order_after(caller_, cuda.stream());
+    cuda.after_run(wait);
   });
   state_.counts.host_copies += state_.facts.downloads;
   state_.counts.host_waits += state_.facts.downloads + (wait ? 1 : 0);

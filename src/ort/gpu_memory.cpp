@@ -43,11 +43,11 @@ void GpuMemory::set_capture(Capture* capture) {
 std::byte* GpuMemory::allocate(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (capture_ != nullptr) return capture_->scratch.allocate(bytes);
-  if (loading_) {
+  if (loading_ || !pools_memory()) {
     const DeviceScope scope(device_);
-    std::byte* weight = device_.allocate_now(bytes);
-    weights_.insert(weight);
-    return weight;
+    std::byte* block = device_.allocate_now(bytes);
+    unpooled_.insert(block);
+    return block;
   }
   std::byte* block = arena_.allocate(bytes);
   if (wait_before_reuse_) device_.wait_for(stream_);
@@ -57,7 +57,7 @@ std::byte* GpuMemory::allocate(std::size_t bytes) {
 void GpuMemory::free(void* block) {
   const std::scoped_lock lock(mutex_);
   if ((capture_ != nullptr && capture_->scratch.free(block)) || arena_.free(block)) return;
-  if (weights_.erase(block) == 0) return;
+  if (unpooled_.erase(block) == 0) return;
   const DeviceScope scope(device_);
   device_.free(static_cast<std::byte*>(block), stream_);
 }

@@ -60,7 +60,7 @@ class GpuMemory {
   bool loading_ = true;
   bool wait_before_reuse_ = false;
   Capture* capture_ = nullptr;
-  std::unordered_set<void*> weights_;
+  std::unordered_set<void*> unpooled_;
   Arena arena_;
   Arena pinned_arena_;
   std::vector<void*> pinned_chunks_;

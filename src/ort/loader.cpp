@@ -2,10 +2,7 @@
 
 #include <onnxruntime_session_options_config_keys.h>
 
-#include <cstdlib>
-#include <cstring>
-
-#include "base/scope_exit.hpp"
+#include "environment/files.hpp"
 #include "model/document.hpp"
 #include "ort/introspection.hpp"
 #include "ort/options.hpp"
@@ -15,14 +12,6 @@ namespace zerobind::ort {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path make_private_folder() {
-  std::string name = fs::temp_directory_path() / "zerobind-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    fail(Fault::setup, "could not create ", name, ": ", std::strerror(errno), ". Set TMPDIR to a writable folder.");
-  }
-  return name;
-}
 
 // Only a saved model shows the nodes that ORT adds and fuses. Its weights are not wanted.
 fs::path ask_for_optimized_graph(Ort::SessionOptions& options, const fs::path& folder) {
@@ -75,9 +64,8 @@ LoadedModel load_once(const Source& source, CudaProvider* cuda, Ort::Graph addit
   } catch (const Ort::Exception& error) {
     fail(Fault::setup, "ONNX Runtime's CUDA provider did not load: ", error.what());
   }
-  const fs::path folder = make_private_folder();
-  const ScopeExit remove_folder([&] { fs::remove_all(folder); });
-  const fs::path optimized = ask_for_optimized_graph(options, folder);
+  const TemporaryFolder folder;
+  const fs::path optimized = ask_for_optimized_graph(options, folder.path());
   LoadedModel loaded;
   const auto open = [&] { loaded.session = open_session(source, options, std::move(additions)); };
   try {
@@ -121,7 +109,14 @@ void keep_data_on_gpu(LoadedModel& loaded, Source source, CudaProvider& cuda) {
   if (disabled == options.end())
     disabled = options.emplace(options.end(), kOrtSessionOptionsDisableSpecifiedOptimizers, "");
   disabled->second.insert(0, disabled->second.empty() ? "EliminateIdentity" : "EliminateIdentity,");
-  LoadedModel second = load_once(source, &cuda, std::move(additions));
+  LoadedModel second;
+  try {
+    second = load_once(source, &cuda, std::move(additions));
+  } catch (const Error& error) {
+    // As for a model that does not import the operator set that Identity is in.
+    if (error.fault() == Fault::model) return;
+    throw;
+  }
   if (second.facts.download_nodes > loaded.facts.download_nodes) return;
   loaded = {std::move(second.session), std::move(second.facts), std::move(loaded.interface), std::move(names)};
 }

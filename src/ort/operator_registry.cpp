@@ -21,7 +21,10 @@ class KernelCall final : public OperatorCall {
     return view_of(Ort::ConstValue(context_.GetOutput(index, shape.data(), shape.size())));
   }
 
-  std::byte* scratch(std::size_t bytes) override { return scratch_.emplace_back(memory_.allocate(bytes)); }
+  std::byte* scratch(std::size_t bytes) override {
+    std::byte*& block = scratch_.emplace_back();
+    return block = memory_.allocate(bytes);
+  }
   void upload(Segment segment) override { memory_.upload(segment); }
 
   std::span<const std::byte> input_bytes(std::size_t index) const override {

@@ -17,7 +17,7 @@ bool are_identical(Operation& operation, ort::Operands first, ort::Operands seco
           operation.stream());
   }
   std::byte differs{};
-  device.download({&differs, flag, 1}, operation.stream());
+  device.transfer({&differs, flag, 1}, operation.stream());
   operation.wait();
   return differs == std::byte{};
 }

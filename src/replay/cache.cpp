@@ -79,6 +79,9 @@ Recordings Cache::keep(Entry& entry, std::shared_ptr<Recording> recording, std::
     return {std::move(recording)};
   }
   Recordings dropped;
+  // Nothing may fail once the lists have begun to change.
+  dropped.reserve(recording_count_);
+  entry.recordings.reserve(entry.recordings.size() + 1);
   while (!fits(recording_count_ + 1, recorded_bytes_ + bytes)) evict_oldest(dropped);
   recorded_.splice(recorded_.end(), list_of(entry), index_.at(&entry.signature));
   entry.recordings.push_back(std::move(recording));
@@ -93,6 +96,7 @@ Recordings Cache::keep(Entry& entry, std::shared_ptr<Recording> recording, std::
 
 void Cache::refuse(Entry& entry, std::string reason) {
   entry.being_recorded = false;
+  if (reason.empty()) entry.misses = 0;
   entry.refusal = std::move(reason);
 }
 
@@ -107,6 +111,7 @@ void Cache::evict_oldest(Recordings& dropped) {
 
 Recordings Cache::drop_recordings() {
   Recordings dropped;
+  dropped.reserve(recording_count_);
   while (!recorded_.empty()) {
     recorded_.front()->misses = kMissesBeforeRecording;
     evict_oldest(dropped);

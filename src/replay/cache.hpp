@@ -48,6 +48,7 @@ class Cache {
   // Counts a call that had no recording to itself. If true, the caller must record, and then keep() or refuse().
   bool count_miss(Entry& entry);
   [[nodiscard]] Recordings keep(Entry& entry, std::shared_ptr<Recording> recording, std::size_t bytes);
+  // With no reason, it is tried again later.
   static void refuse(Entry& entry, std::string reason);
   // Their signatures are recorded again on their next call.
   [[nodiscard]] Recordings drop_recordings();

@@ -13,6 +13,15 @@ constexpr std::size_t kBytesPerGraph = 64 << 10;
 
 }  // namespace
 
+void run_ordinarily(ort::Engine::Turn& turn, Operation& operation, ort::Operands inputs, ort::Operands outputs) {
+  const auto results = turn.run(inputs, outputs, true);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const View& wanted = outputs[i].view;
+    if (results.views[i].shape != wanted.shape) fail(Fault::input, "an output's shape was not the one expected");
+    if (results.views[i].data != wanted.data) operation.copy(wanted, results.views[i]);
+  }
+}
+
 Recorder::Recorder(Operation& operation, const ort::Engine& engine, std::shared_ptr<Lane> lane, ort::Operands inputs,
                    ort::Operands outputs)
     : operation_(operation),

@@ -5,6 +5,9 @@
 
 namespace zerobind::replay {
 
+// Fills the outputs, whose shapes must be right.
+void run_ordinarily(ort::Engine::Turn& turn, Operation& operation, ort::Operands inputs, ort::Operands outputs);
+
 // Makes and checks one recording. The inputs and outputs are those of an ordinary run that has just been queued,
 // whose results are the standard. Each step throws, with the reason, if the run cannot be replayed safely.
 class Recorder {

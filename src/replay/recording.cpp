@@ -25,6 +25,15 @@ Recording::~Recording() {
 }
 
 void Recording::launch(const Lane::Use& /*proof*/, ort::Operands inputs, ort::Operands outputs, Stream stream) {
+  patch_and_launch(inputs, outputs, stream);
+}
+
+void Recording::add_to_capture(ort::Operands inputs, ort::Operands outputs, Stream stream) {
+  for (Patch& patch : patches_) patch.is_current = false;
+  patch_and_launch(inputs, outputs, stream);
+}
+
+void Recording::patch_and_launch(ort::Operands inputs, ort::Operands outputs, Stream stream) {
   for (Patch& patch : patches_) {
     for (const auto& [site, tensor, addend] : patch.relocations) {
       const View& view = tensor < inputs.size() ? inputs[tensor].view : outputs[tensor - inputs.size()].view;
@@ -34,7 +43,7 @@ void Recording::launch(const Lane::Use& /*proof*/, ort::Operands inputs, ort::Op
       patch.is_current = false;
     }
     if (patch.is_current) continue;
-    executable_.update(patch.index, patch.launch);
+    executable_.update(patch.index, patch.launch, stream);
     patch.is_current = true;
   }
   executable_.launch(stream);

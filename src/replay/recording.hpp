@@ -23,6 +23,8 @@ class Recording {
   std::size_t staged_tensors() const { return staged_tensors_; }
 
   void launch(const Lane::Use& proof, ort::Operands inputs, ort::Operands outputs, Stream stream);
+  // For a recording whose lane belongs to that capture alone, and which is never launched again.
+  void add_to_capture(ort::Operands inputs, ort::Operands outputs, Stream stream);
 
  private:
   struct Patch {
@@ -31,6 +33,8 @@ class Recording {
     std::vector<Relocation> relocations;
     bool is_current = true;
   };
+
+  void patch_and_launch(ort::Operands inputs, ort::Operands outputs, Stream stream);
 
   std::shared_ptr<Lane> lane_;
   Chunks memory_;

@@ -6,18 +6,6 @@
 #include "replay/recorder.hpp"
 
 namespace zerobind::replay {
-namespace {
-
-void run_ordinarily(ort::Engine::Turn& turn, Operation& operation, ort::Operands inputs, ort::Operands outputs) {
-  const auto results = turn.run(inputs, outputs, true);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const View& wanted = outputs[i].view;
-    if (results.views[i].shape != wanted.shape) fail(Fault::input, "an output's shape was not the one expected");
-    if (results.views[i].data != wanted.data) operation.copy(wanted, results.views[i]);
-  }
-}
-
-}  // namespace
 
 Replayer::Replayer(ort::Engine& engine, std::size_t max_recorded_bytes)
     : engine_(engine), cache_(max_recorded_bytes), shapes_repeat_(engine.facts().shapes_repeat) {}
@@ -83,6 +71,7 @@ Replayer::Choice Replayer::choose(Entry& entry, Operation& operation) {
 }
 
 void Replayer::run(Operation& operation, Entry& entry, ort::Operands inputs, ort::Operands outputs) {
+  if (operation.is_captured()) return add_to_capture(operation, entry, inputs, outputs);
   auto [recording, lane_to_record] = choose(entry, operation);
   if (recording) {
     const Lane::Use use(recording->lane(), operation.stream());
@@ -106,7 +95,8 @@ void Replayer::run_and_record(Operation& operation, Entry& entry, std::shared_pt
     // If the ordinary run throws, the refusal stays empty and a later call tries again.
     const ScopeExit report([&] {
       const std::scoped_lock lock(mutex_);
-      if (!result.recording) return Cache::refuse(entry, refusal);
+      Cache::refuse(entry, std::move(refusal));
+      if (!result.recording) return;
       ++recordings_;
       evicted = cache_.keep(entry, result.recording, result.bytes);
       is_only_recording = cache_.recording_count() == 1;
@@ -119,7 +109,7 @@ void Replayer::run_and_record(Operation& operation, Entry& entry, std::shared_pt
       turn.reset();
       result = recorder.build_and_check();
     } catch (const Error& error) {
-      refusal = error.what();
+      if (error.fault() != Fault::out_of_memory) refusal = error.what();
     }
   }
   // Most sessions have one signature, and will not need the ordinary run's memory again.
@@ -127,6 +117,22 @@ void Replayer::run_and_record(Operation& operation, Entry& entry, std::shared_pt
     engine_.trim();
     operation.device().trim();
   }
+}
+
+void Replayer::refuse_capture_without_recording(Stream stream, const Plan& plan) const {
+  if (!engine_.obstacle().empty()) refuse_capture(stream, engine_.obstacle());
+  if (!plan.signature) refuse_capture(stream, "its work depends on values");
+  if (!plan.entry)
+    refuse_capture(stream, "the session has not seen these shapes. Make the same call once before the capture");
+}
+
+void Replayer::add_to_capture(Operation& operation, const Entry& entry, ort::Operands inputs, ort::Operands outputs) {
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<CapturedCalls> calls = last_capture_.lock();
+  if (!calls || !calls->belongs_to(operation.stream()))
+    last_capture_ = calls = std::make_shared<CapturedCalls>(operation);
+  lock.unlock();
+  calls->add(operation, engine_, entry.signature, inputs, outputs);
 }
 
 void Replayer::drop_recordings() {

@@ -4,6 +4,7 @@
 
 #include "ort/engine.hpp"
 #include "replay/cache.hpp"
+#include "replay/captured_calls.hpp"
 #include "replay/lane.hpp"
 
 namespace zerobind::replay {
@@ -30,6 +31,8 @@ class Replayer {
 
   // The inputs must be in the model's order.
   Plan plan(ort::Operands inputs, ort::Operands outputs);
+  // Inside the caller's own capture there is no ordinary way to fall back on.
+  void refuse_capture_without_recording(Stream stream, const Plan& plan) const;
   // For a plan with an entry. The outputs must be dense, aligned and on the device.
   void run(Operation& operation, Entry& entry, ort::Operands inputs, ort::Operands outputs);
   // For a call that was run some other way.
@@ -51,12 +54,14 @@ class Replayer {
   std::shared_ptr<Lane> find_free_lane(const Entry& entry, Operation& operation);
   void run_and_record(Operation& operation, Entry& entry, std::shared_ptr<Lane> lane, ort::Operands inputs,
                       ort::Operands outputs);
+  void add_to_capture(Operation& operation, const Entry& entry, ort::Operands inputs, ort::Operands outputs);
   std::string describe(ort::Operands inputs) const;
 
   ort::Engine& engine_;
   mutable std::mutex mutex_;
   Cache cache_;
   std::vector<std::shared_ptr<Lane>> lanes_;
+  std::weak_ptr<CapturedCalls> last_capture_;
   std::atomic<bool> shapes_repeat_;
   std::atomic<bool> saw_large_host_input_ = false;
   std::uint64_t replays_ = 0;

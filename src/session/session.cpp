@@ -1,14 +1,18 @@
 #include "session/session.hpp"
 
 #include "device/cuda/cuda_device.hpp"
-#include "environment/ort_library.hpp"
 #include "fuse/rewrite.hpp"
+#include "ort/setup.hpp"
 
 namespace zerobind {
 namespace {
 
+std::mutex sessions_mutex;
+// Never destroyed: a thread may still be at work during exit.
+auto& sessions = *new std::vector<std::weak_ptr<Session>>;  // NOLINT(bugprone-throwing-static-initialization)
+
 Device& open_device(DeviceId id) {
-  if (!id.is_host()) load_cuda_libraries();
+  if (!id.is_host()) ort::prepare_gpu(id);
   return Device::get(id);
 }
 
@@ -27,6 +31,28 @@ std::string list_briefly(const std::vector<std::string>& items) {
 
 }  // namespace
 
+std::shared_ptr<Session> Session::open(const ort::Source& source, const SessionOptions& options) {
+  auto session = std::make_shared<Session>(source, options);
+  const std::scoped_lock lock(sessions_mutex);
+  std::erase_if(sessions, [](const auto& known) { return known.expired(); });
+  if (!options.device.is_host()) sessions.push_back(session);
+  return session;
+}
+
+void free_idle_memory() {
+  std::unique_lock lock(sessions_mutex);
+  const auto known = sessions;
+  lock.unlock();
+  for (const auto& session : known) {
+    if (const auto live = session.lock()) live->trim();
+  }
+  for (Device* gpu : Device::open_gpus()) {
+    const DeviceScope scope(*gpu);
+    gpu->retirement().collect_all();
+    gpu->trim();
+  }
+}
+
 Session::Session(const ort::Source& source, const SessionOptions& options) : device_(open_device(options.device)) {
   const DeviceScope scope(device_);
   const fuse::Rewrite rewrite = options.fuse && !device_.id().is_host() ? fuse::rewrite(source) : fuse::Rewrite{source};
@@ -37,6 +63,7 @@ Session::Session(const ort::Source& source, const SessionOptions& options) : dev
 
 Session::~Session() {
   ignoring_errors([&] {
+    if (getpid() != process_) return;
     const DeviceScope scope(device_);
     // Recordings that are still queued read the weights.
     replayer_->drop_recordings();
@@ -45,7 +72,7 @@ Session::~Session() {
     device_.retirement().collect_all();
     device_.trim();
   });
-  // Still here only if CUDA is unusable, as in a forked child, where ORT's clean-up could hang.
+  // Still here only in a forked child or where CUDA is unusable. ORT's clean-up could hang there.
   std::ignore = replayer_.release();
   std::ignore = engine_.release();
 }
@@ -59,6 +86,11 @@ void Session::run(Operation& operation, const Call& call) {
     if (const auto& buffer = call.outputs[i].buffer) operation.writes(*buffer);
   }
   replay::Replayer::Plan plan = replayer_->plan(inputs, outputs);
+  if (operation.is_captured()) {
+    replayer_->refuse_capture_without_recording(operation.stream(), plan);
+    // For the weights.
+    operation.hold(shared_from_this());
+  }
   bool done = false;
   if (plan.entry) {
     try {
@@ -66,7 +98,7 @@ void Session::run(Operation& operation, const Call& call) {
       done = true;
     } catch (const Error& error) {
       // The shapes may depend on values after all. If the input is at fault, the next run says so too.
-      if (error.fault() != Fault::input) throw;
+      if (error.fault() != Fault::input || operation.is_captured()) throw;
     }
   }
   if (!done) run_to_find_shapes(operation, call, std::move(plan), inputs, outputs);

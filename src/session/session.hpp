@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <memory>
 
@@ -18,9 +20,12 @@ struct SessionOptions {
 };
 
 // A model on one device. Thread-safe.
-class Session {
+class Session : public std::enable_shared_from_this<Session> {
  public:
   using Statistics = std::vector<std::pair<const char*, std::uint64_t>>;
+
+  // The idle memory of a session that is opened so is given up when a GPU is full.
+  static std::shared_ptr<Session> open(const ort::Source& source, const SessionOptions& options);
 
   Session(const ort::Source& source, const SessionOptions& options);
   ~Session();
@@ -52,11 +57,15 @@ class Session {
                           const Operands& outputs);
 
   Device& device_;
+  pid_t process_ = getpid();
   std::string fused_;
   TransferCounts counts_;
   std::atomic<std::uint64_t> calls_ = 0;
   std::unique_ptr<ort::Engine> engine_;
   std::unique_ptr<replay::Replayer> replayer_;
 };
+
+// Trims every session and GPU. The caller must hold no lock.
+void free_idle_memory();
 
 }  // namespace zerobind

@@ -162,10 +162,7 @@ std::optional<std::size_t> find_spec(const Specs& specs, std::string_view name) 
 
 std::size_t require_spec(const Specs& specs, std::string_view name, const char* role) {
   if (const auto found = find_spec(specs, name)) return *found;
-  std::vector<std::string> names;
-  names.reserve(specs.size());
-  for (const model::TensorSpec& spec : specs) names.push_back(text("'", spec.name, "'"));
-  fail(Fault::input, "the model has no ", role, " '", name, "'; it has ", join(names));
+  model::refuse_unknown_name(specs, name, role);
 }
 
 std::optional<std::size_t> find_input(const model::Interface& interface, const Plan& plan, std::string_view name) {

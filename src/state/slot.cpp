@@ -1,5 +1,7 @@
 #include "state/slot.hpp"
 
+#include <utility>
+
 namespace zerobind::state {
 
 std::vector<Tensor> copy_together(Operation& operation, std::span<const Tensor> from) {
@@ -19,9 +21,11 @@ std::vector<Tensor> copy_together(Operation& operation, std::span<const Tensor> 
 
 std::vector<Tensor> zeros_together(Operation& operation, std::span<const View> like) {
   std::vector<Tensor> zeros = operation.create_together(like);
-  if (zeros.empty()) return zeros;
-  const Storage& storage = *zeros[0].storage;
-  operation.device().fill(storage.data(), storage.bytes(), 0, operation.stream());
+  const Storage* filled = nullptr;
+  for (const Tensor& tensor : zeros) {
+    if (std::exchange(filled, tensor.storage.get()) == tensor.storage.get()) continue;
+    operation.device().fill(filled->data(), filled->bytes(), 0, operation.stream());
+  }
   return zeros;
 }
 

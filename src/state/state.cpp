@@ -5,6 +5,10 @@
 namespace zerobind::state {
 namespace {
 
+void check_not_captured(const Operation& operation) {
+  refuse_capture(operation.stream(), "launching the graph would not move its state on");
+}
+
 Slots copy_initial(Session& session, const Plan& plan, const Options& options, void* stream) {
   const model::Interface& interface = session.interface();
   // Another model's outputs may hold more than this one needs. Otherwise an unknown name is a mistake.
@@ -25,6 +29,7 @@ Slots copy_initial(Session& session, const Plan& plan, const Options& options, v
     values.push_back(value);
   }
   Operation operation = session.begin(stream);
+  check_not_captured(operation);
   values = copy_together(operation, values);
   Slots slots(interface.inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) slots[inputs[i]] = Slot{std::move(values[i])};
@@ -62,6 +67,7 @@ std::size_t State::resolve(std::string_view name) const {
 }
 
 void State::step(Operation& operation, const Call& call) {
+  check_not_captured(operation);
   const std::scoped_lock lock(mutex_);
   Step step{*session_, plan_, operation, slots_};
   step.take(call.inputs);
@@ -105,6 +111,7 @@ void State::set(std::string_view name, const Tensor& value, void* stream) {
   const std::size_t input = resolve(name);
   check_input(value, session_->interface().inputs[input], session_->device().id());
   Operation operation = session_->begin(stream);
+  check_not_captured(operation);
   std::optional<Slot> slot = Slot{copy_together(operation, {&value, 1})[0]};
   const std::scoped_lock lock(mutex_);
   slots_[input].swap(slot);
@@ -115,6 +122,7 @@ void State::set(std::string_view name, const Tensor& value, void* stream) {
 
 void State::select_rows(const Tensor& rows, const BatchAxes& axes, void* stream) {
   Operation operation = session_->begin(stream);
+  check_not_captured(operation);
   const std::scoped_lock lock(mutex_);
   Slots selected = slots_;
   state::select_rows(operation, session_->interface(), plan_, axes, rows, selected);

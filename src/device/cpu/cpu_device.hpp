@@ -28,7 +28,7 @@ class CpuDevice final : public Device {
   void copy(const View& to, const View& from, Stream stream) override;
   void copy(std::span<const Segment> segments, Stream stream) override;
   bool upload(Segment segment, Stream stream) override;
-  void download(Segment segment, Stream stream) override { copy({&segment, 1}, stream); }
+  void transfer(Segment segment, Stream stream) override { copy({&segment, 1}, stream); }
   void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) override;
 
   ThreadState enter() override { return {}; }

@@ -1,5 +1,9 @@
 #include "device/cuda/cuda_device.hpp"
 
+#include <bit>
+
+#include "base/scope_exit.hpp"
+#include "device/cuda/callers_graph.hpp"
 #include "device/cuda/launch.hpp"
 #include "device/cuda/pointers.hpp"
 #include "environment/driver.hpp"
@@ -43,28 +47,21 @@ CudaDevice::CudaDevice(DeviceId id) : Device(id) {
   // Now, because loading a module later could make a call wait for the whole GPU.
   kernels_ = std::make_unique<CopyKernels>(load_module(CopyKernels::kSource));
   pool_ = create_pool(id.gpu);
-  CUstream idle = nullptr;
-  ZB_CUDA(cuStreamCreate, &idle, CU_STREAM_NON_BLOCKING);
-  idle_stream_ = stream(idle);
+  const auto create_stream = [&](CUstream_flags flags) {
+    CUstream created = nullptr;
+    ZB_CUDA(cuStreamCreate, &created, flags);
+    return stream(created);
+  };
+  idle_stream_ = create_stream(CU_STREAM_NON_BLOCKING);
+  side_stream_ = create_stream(CU_STREAM_NON_BLOCKING);
+  legacy_follower_ = create_stream(CU_STREAM_DEFAULT);
 }
 
-std::string CudaDevice::name() const {
-  std::array<char, 256> name{};
-  ZB_CUDA(cuDeviceGetName, name.data(), name.size(), handle_);
-  return name.data();
-}
-
-int CudaDevice::architecture() const {
-  int major = 0;
-  int minor = 0;
-  ZB_CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle_);
-  ZB_CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle_);
-  return major * 10 + minor;
-}
+std::string CudaDevice::name() const { return gpu_name(handle_); }
 
 CUmodule CudaDevice::load_module(const std::string& source) const {
   CUmodule module = nullptr;
-  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(source, architecture()).data());
+  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(source, gpu_architecture(handle_)).data());
   return module;
 }
 
@@ -95,53 +92,89 @@ void CudaDevice::leave(ThreadState previous) noexcept {
 
 Stream CudaDevice::stream(void* handle) {
   if (handle == nullptr || handle == CU_STREAM_LEGACY) return kLegacyStream;
-  CUstreamCaptureStatus status{};
-  ZB_CUDA(cuStreamIsCapturing, static_cast<CUstream>(handle), &status);
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE) {
-    fail(Fault::other, "the stream is being captured into a CUDA graph, and zerobind cannot be called inside a ",
-         "capture. Call it outside; it replays its own graphs.");
-  }
+  // Nothing outlives a capture, so there an address will do for an id.
+  if (const std::uint64_t capture = capture_id(static_cast<CUstream>(handle)))
+    return {handle, address_of(handle), capture};
   unsigned long long id = 0;
+  CUcontext context = nullptr;
+  CUgreenCtx green = nullptr;
   ZB_CUDA(cuStreamGetId, static_cast<CUstream>(handle), &id);
-  return {handle, id + kLegacyStream.id + 1};
+  ZB_CUDA(cuStreamGetCtx_v2, static_cast<CUstream>(handle), &context, &green);
+  return {handle, id + kLegacyStream.id + 1, 0, context == context_ ? nullptr : context};
 }
 
-std::shared_ptr<void> CudaDevice::record_event(Stream stream) {
+// Using the legacy stream would spoil a capture on a blocking stream, such as CuPy's, in any thread.
+CUstream CudaDevice::usable(Stream stream) const {
+  CUstreamCaptureStatus status{};
+  const bool is_barred = stream.id == kLegacyStream.id &&
+                         driver().cuStreamIsCapturing(nullptr, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  return cuda_stream(is_barred ? legacy_follower_ : stream);
+}
+
+// An event can be recorded only in its own context, which its owner may destroy, but awaited in any.
+void CudaDevice::order_legacy_after(Stream foreign) {
+  CUevent event = nullptr;
+  const ScopeExit destroy([&] { driver().cuEventDestroy(event); });
+  {
+    ZB_CUDA(cuCtxSetCurrent, static_cast<CUcontext>(foreign.foreign_context));
+    const ScopeExit come_back([&] { ZB_CUDA(cuCtxSetCurrent, context_); });
+    ZB_CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+    ZB_CUDA(cuEventRecord, event, cuda_stream(foreign));
+  }
+  ZB_CUDA(cuStreamWaitEvent, nullptr, event, 0);
+}
+
+std::shared_ptr<void> CudaDevice::take_event() {
   CUevent event = nullptr;
   {
     const std::scoped_lock lock(events_mutex_);
     if (!spare_events_.empty()) {
       event = spare_events_.back();
       spare_events_.pop_back();
+    } else {
+      // So that giving it back cannot fail.
+      spare_events_.reserve(std::bit_ceil(++event_count_));
     }
   }
   if (event == nullptr) ZB_CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
-  std::shared_ptr<void> shared(event, [this](CUevent spare) {
-    const std::scoped_lock lock(events_mutex_);
-    spare_events_.push_back(spare);
-  });
-  ZB_CUDA(cuEventRecord, event, cuda_stream(stream));
-  return shared;
+  return {event, [this](CUevent spare) {
+            const std::scoped_lock lock(events_mutex_);
+            spare_events_.push_back(spare);
+          }};
+}
+
+Mark CudaDevice::place_mark(Stream stream) {
+  try {
+    Mark placed{stream.id, take_event()};
+    ZB_CUDA(cuEventRecord, event_of(placed), usable(stream));
+    return placed;
+  } catch (const std::bad_alloc&) {
+    // Destructors place marks, and cannot fail.
+    wait_for(stream);
+    return {};
+  }
 }
 
 Mark CudaDevice::mark(Stream stream) {
-  return {stream.id, stream.id == kLegacyStream.id ? nullptr : record_event(stream)};
+  if (stream.foreign_context == nullptr && stream.id != kLegacyStream.id) return place_mark(stream);
+  if (stream.foreign_context != nullptr) order_legacy_after(stream);
+  return {kLegacyStream.id, nullptr};
 }
 
 void CudaDevice::pin(Mark& mark) {
-  if (mark.stream != 0 && !mark.event) mark.event = record_event(kLegacyStream);
+  if (mark.stream != 0 && !mark.event) mark = place_mark(kLegacyStream);
 }
 
 void CudaDevice::order_after(Stream stream, Mark& mark) {
   if (mark.stream == 0 || mark.stream == stream.id) return;
   pin(mark);
-  ZB_CUDA(cuStreamWaitEvent, cuda_stream(stream), event_of(mark), 0);
+  if (mark.event) ZB_CUDA(cuStreamWaitEvent, cuda_stream(stream), event_of(mark), 0);
 }
 
 bool CudaDevice::has_passed(Mark& mark) {
   if (mark.stream == 0) return true;
   if (mark.event) return is_finished(driver().cuEventQuery(event_of(mark)), "cuEventQuery");
-  if (is_finished(driver().cuStreamQuery(nullptr), "cuStreamQuery")) return true;
+  if (is_finished(driver().cuStreamQuery(usable(kLegacyStream)), "cuStreamQuery")) return true;
   pin(mark);
   return false;
 }
@@ -165,13 +198,24 @@ std::byte* CudaDevice::allocate(std::size_t bytes, Stream stream) {
 }
 
 void CudaDevice::free(std::byte* memory, Stream stream) {
-  ZB_CUDA(cuMemFreeAsync, cuda_address(memory), cuda_stream(stream));
+  ZB_CUDA(cuMemFreeAsync, cuda_address(memory), usable(stream));
 }
 
 void CudaDevice::trim() {
   // The pool gives back only what the host has seen freed.
   wait_for(idle_stream_);
   ZB_CUDA(cuMemPoolTrimTo, pool_, 0);
+}
+
+Owner CudaDevice::allocate_pinned(std::size_t bytes) {
+  void* memory = nullptr;
+  ZB_CUDA(cuMemHostAlloc, &memory, std::max<std::size_t>(bytes, 1), CU_MEMHOSTALLOC_PORTABLE);
+  return {memory, [this](void* pinned) {
+            ignoring_errors([&] {
+              const DeviceScope scope(*this);
+              ZB_CUDA(cuMemFreeHost, pinned);
+            });
+          }};
 }
 
 bool CudaDevice::owns(const void* memory) const { return ask_about_pointer(memory).pool == pool_; }
@@ -194,7 +238,7 @@ void CudaDevice::copy(std::span<const Segment> segments, Stream stream) {
   }
 }
 
-void CudaDevice::download(Segment segment, Stream stream) {
+void CudaDevice::transfer(Segment segment, Stream stream) {
   ZB_CUDA(cuMemcpyAsync, cuda_address(segment.to), cuda_address(segment.from), segment.bytes, cuda_stream(stream));
 }
 

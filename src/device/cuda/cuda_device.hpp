@@ -40,14 +40,17 @@ class CudaDevice final : public Device {
   void copy(const View& to, const View& from, Stream stream) override;
   void copy(std::span<const Segment> segments, Stream stream) override;
   bool upload(Segment segment, Stream stream) override { return uploads_.upload(segment, stream); }
-  void download(Segment segment, Stream stream) override;
+  void transfer(Segment segment, Stream stream) override;
   void fill(std::byte* memory, std::size_t bytes, unsigned char value, Stream stream) override;
 
   ThreadState enter() override;
   void leave(ThreadState previous) noexcept override;
 
   CUdevice handle() const { return handle_; }
-  int architecture() const;
+  // A stream of our own, for work that a call does apart from its caller's capture.
+  Stream side_stream() const { return side_stream_; }
+  // Host memory that any GPU copies at full speed. Releasing it waits for the GPU.
+  Owner allocate_pinned(std::size_t bytes);
   const CopyKernels& kernels() const { return *kernels_; }
   // The function `zerobind_kernel` in the source, which is compiled the first time that the key is seen.
   CUfunction kernel(std::type_index key, const std::function<std::string()>& source);
@@ -57,18 +60,24 @@ class CudaDevice final : public Device {
 
  private:
   CUmodule load_module(const std::string& source) const;
-  std::shared_ptr<void> record_event(Stream stream);
+  CUstream usable(Stream stream) const;
+  void order_legacy_after(Stream foreign);
+  std::shared_ptr<void> take_event();
+  Mark place_mark(Stream stream);
 
   CUdevice handle_ = 0;
   CUcontext context_ = nullptr;
   CUmemoryPool pool_ = nullptr;
   Stream idle_stream_;
+  Stream side_stream_;
+  Stream legacy_follower_;  // a blocking stream, so its work comes after the legacy stream's
   std::unique_ptr<CopyKernels> kernels_;
   std::mutex functions_mutex_;
   std::unordered_map<std::type_index, CUfunction> functions_;
   UploadRing uploads_{*this};
   std::mutex events_mutex_;
   std::vector<CUevent> spare_events_;
+  std::size_t event_count_ = 0;
 };
 
 }  // namespace zerobind

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "device/cuda/callers_graph.hpp"
 #include "device/cuda/launch.hpp"
 #include "environment/driver.hpp"
 
@@ -31,12 +32,16 @@ Executable::~Executable() {
   if (executable_ != nullptr) ignoring_errors([&] { ZB_CUDA(cuGraphExecDestroy, executable_); });
 }
 
-void Executable::update(std::size_t index, const Launch& launch) {
-  ZB_CUDA(cuGraphExecKernelNodeSetParams, executable_, nodes_[index], KernelParameters(launch).get());
+void Executable::update(std::size_t index, const Launch& launch, Stream stream) {
+  const KernelParameters parameters(launch);
+  if (stream.capture != 0) return ZB_CUDA(cuGraphKernelNodeSetParams, nodes_[index], parameters.get());
+  ZB_CUDA(cuGraphExecKernelNodeSetParams, executable_, nodes_[index], parameters.get());
 }
 
 void Executable::launch(Stream stream) {
-  if (executable_ != nullptr) ZB_CUDA(cuGraphLaunch, executable_, cuda_stream(stream));
+  if (executable_ == nullptr) return;
+  if (stream.capture != 0) return add_to_capture(stream, graph_.get());
+  ZB_CUDA(cuGraphLaunch, executable_, cuda_stream(stream));
 }
 
 }  // namespace zerobind

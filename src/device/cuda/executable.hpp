@@ -15,8 +15,9 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
-  // Gives one kernel new arguments. Launches that are already queued keep the old ones.
-  void update(std::size_t index, const Launch& launch);
+  // Gives one kernel new arguments for launches on this kind of stream: one that is being captured, or one that is
+  // not. Launches that are already queued keep the old ones.
+  void update(std::size_t index, const Launch& launch, Stream stream);
   void launch(Stream stream);
 
  private:
