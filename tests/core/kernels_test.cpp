@@ -6,7 +6,6 @@
 #include "device/cuda/copy_kernels.hpp"
 #include "device/kernel.hpp"
 #include "environment/disk_cache.hpp"
-#include "environment/libraries.hpp"
 #include "environment/nvrtc.hpp"
 #include "frames/sample.cuh"
 #include "fuse/recurrent_step.cuh"
@@ -18,10 +17,7 @@ namespace {
 
 class Kernels : public testing::Test {
  protected:
-  Kernels() {
-    add_library_directory(NVIDIA_LIBRARIES);
-    setenv("XDG_CACHE_HOME", mkdtemp(home_.data()), 1);
-  }
+  Kernels() { setenv("XDG_CACHE_HOME", mkdtemp(home_.data()), 1); }
   ~Kernels() override { std::filesystem::remove_all(home_); }
 
   std::filesystem::directory_iterator cached_files() const {
@@ -39,10 +35,9 @@ std::vector<std::string> sources_of() {
 
 TEST_F(Kernels, CompileForOldAndNewGpus) {
   for (const std::string& source :
-       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>,
-                  frames::Sample<Half, frames::Bilinear>, frames::Sample<unsigned char, frames::Triangle>,
-                  frames::Sample<BFloat16, frames::Bilinear>, frames::MapToSource<float>, state::GatherRows,
-                  state::FillMatrix, state::CountPositions<long long>>()) {
+       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>, frames::Sample<Half, false>,
+                  frames::Sample<unsigned char, true>, frames::Sample<BFloat16, false>, frames::MapToSource<float>,
+                  state::GatherRows, state::FillMatrix, state::CountPositions<long long>>()) {
     for (const int architecture : {75, 90, 120}) {
       EXPECT_TRUE(compile_cuda(source, architecture).starts_with("\177ELF")) << source << architecture;
     }
