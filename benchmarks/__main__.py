@@ -3,12 +3,13 @@
 import argparse
 import json
 import subprocess
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
 
 import pynvml
 
-from . import harness, models, report
+from . import harness, models, node_suite, report
 from .worker import all_cases
 
 
@@ -44,7 +45,8 @@ def main() -> None:
             print(report.summarise(measured[name]), flush=True)
         if arguments.cases:
             return
-        arguments.results.write_text(json.dumps({"machine": machine, "cases": measured}, indent=1) + "\n")
+        results = {"machine": machine, "cases": measured, "node_suite": Counter(node_suite.run_suite("cuda").values())}
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
     report.write(json.loads(arguments.results.read_text()))
 
 

@@ -95,7 +95,14 @@ def build_cases() -> list[Case]:
         return {"NumPy": None, "IOBinding": binding, "ORT graph": graph}
 
     return [
-        case("linear", "Linear 2→5, batch 4", small, linear, {"CuPy": None, **peers(5, 1.5)}, allowances={"CuPy": 8}),
+        case(
+            "linear",
+            "Linear 2→5, batch 4",
+            small,
+            linear,
+            {"CuPy": None, **peers(5, 1.5)},
+            allowances={("CuPy", "zerobind"): 8},
+        ),
         case("minilm", "MiniLM-L6, 1 x 64", small, minilm, peers(2, 0.97)),
         case("resnet", "ResNet-50 fp16, batch 1", small, resnet, peers(2, 0.97), **half),
         case("t5", "T5-small step, past 31, source 64", small, t5, peers(3.3, 0.95)),

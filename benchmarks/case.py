@@ -38,8 +38,8 @@ class Case:
     runners: Mapping[str, Callable[[], Runner]]
     # How many times faster than each peer zerobind should be, queued.
     targets: Mapping[str, float] = field(default_factory=dict)
-    # How many microseconds longer than zerobind another way of calling it may take, queued.
-    allowances: Mapping[str, float] = field(default_factory=dict)
+    # How many microseconds longer one way of calling zerobind may take than another, queued.
+    allowances: Mapping[tuple[str, str], float] = field(default_factory=dict)
     rounds: int = 5
     warm_up_calls: int = 8
     also_waited: bool = True

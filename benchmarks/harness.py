@@ -71,9 +71,14 @@ def measure(case: Case) -> dict[str, Any]:
             if difference > case.tolerance:
                 raise RuntimeError(f"{case.name}: zerobind and {name} differ by {difference:.2g}")
 
-    result = {"title": case.title, "group": case.group, "targets": dict(case.targets), "runners": runners}
+    result: dict[str, Any] = {
+        "title": case.title,
+        "group": case.group,
+        "targets": dict(case.targets),
+        "runners": runners,
+    }
     if case.allowances:
-        result["allowances"] = dict(case.allowances)
+        result["allowances"] = [[*pair, allowed] for pair, allowed in case.allowances.items()]
     if case.measures_resources:
         _measure_resources(pools, result)
     else:

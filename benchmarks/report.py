@@ -1,10 +1,13 @@
 """Makes docs/performance.md and its chart from the results file."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from .node_suite import share_replayed
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.json"
@@ -28,9 +31,9 @@ def _verdicts(case: Result) -> str:
         verdict(f"{_ratio(case, peer):.2f}x {peer}", f"{target:g}x", _ratio(case, peer) >= target)
         for peer, target in case["targets"].items()
     ]
-    for name, allowed in case.get("allowances", {}).items():
-        extra = case["runners"][name]["queued_us"] - case["runners"]["zerobind"]["queued_us"]
-        parts.append(verdict(f"{name} {extra:+.1f} µs", f"{allowed:+g}", extra <= allowed))
+    for name, base, allowed in case.get("allowances", []):
+        extra = case["runners"][name]["queued_us"] - case["runners"][base]["queued_us"]
+        parts.append(verdict(f"{name} {extra:+.1f} µs on {base}", f"{allowed:+g}", extra <= allowed))
     return "; ".join(parts)
 
 
@@ -93,5 +96,12 @@ def write(results: Result) -> None:
     cases = list(results["cases"].values())
     _draw_chart([case for case in cases if "NumPy" in case["runners"]], results["machine"]["card"])
     template = (HERE / "performance_template.md").read_text()
-    page = template.format(times=_time_tables(cases), resources=_resource_table(cases), **results["machine"])
+    nodes: Counter[str] = Counter(results["node_suite"])
+    page = template.format(
+        times=_time_tables(cases),
+        resources=_resource_table(cases),
+        nodes=_table(["Cases", "Outcome"], [[str(count), outcome] for outcome, count in nodes.most_common()]),
+        share_replayed=f"{share_replayed(nodes):.1%}",
+        **results["machine"],
+    )
     (DOCS / "performance.md").write_text(page)

@@ -27,16 +27,20 @@ class StatefulLstm(Zerobind):
         return [to_host(output) for output in state(feed["x"])]
 
 
+def bind_in_turns(bindings: list[Any], states: torch.Tensor) -> None:
+    for binding, old, new in zip(bindings, states, states.unbind()[::-1], strict=True):
+        for (output, name), before, after in zip(PAIRS.items(), old, new, strict=True):
+            binding.bind_input(name, "cuda", 0, np.float32, before.shape, before.data_ptr())
+            binding.bind_output(output, "cuda", 0, np.float32, after.shape, after.data_ptr())
+
+
 class BoundLstm(IoBinding):
     """Two bindings hand the state to each other, so a step binds only its input and its result."""
 
     def steps(self) -> list[Step]:
         self.states = torch.zeros(2, 2, 2, 1, 256, device="cuda")
         bindings = [self.session.io_binding() for _ in self.states]
-        for binding, old, new in zip(bindings, self.states, self.states.unbind()[::-1], strict=True):
-            for (output, name), before, after in zip(PAIRS.items(), old, new, strict=True):
-                binding.bind_input(name, "cuda", 0, np.float32, before.shape, before.data_ptr())
-                binding.bind_output(output, "cuda", 0, np.float32, after.shape, after.data_ptr())
+        bind_in_turns(bindings, self.states)
         xs = [tensors["x"] for tensors in self.tensors]
 
         def step(i: int, options: Any) -> torch.Tensor:

@@ -103,3 +103,34 @@ class Cupy(Numpy):
 
     def is_busy(self):
         return not self.cupy.cuda.get_current_stream().done
+
+
+def numba_cuda():
+    from numba import cuda
+
+    return cuda
+
+
+@dataclass
+class VersionedDlpack:
+    """An array of a library that we know only by this protocol."""
+
+    array: object
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class LegacyDlpack(VersionedDlpack):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+class Interface:
+    """An array of a library that we know only by the CUDA array interface."""
+
+    def __init__(self, array, **changes):
+        self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__ | changes

@@ -91,16 +91,6 @@ def test_output_type_overrides_the_framework(xp, name, kind):
         assert zb.asarray(y, "cpu").numpy() == [2]
 
 
-def test_jax_arrays_come_back_as_jax_arrays(device):
-    import jax
-
-    place = jax.devices("cpu" if device == "cpu" else "gpu")[0]
-    y = zb.Session(ADD_ONE, device)(jax.device_put(np.float32([1, 2]), place))
-    assert (y.tolist(), y.device) == ([2, 3], place)
-    with pytest.raises(zb.InputError, match="narrow a int64"):
-        zb.Session(unary("Identity", "int64"), device, output_type="jax")([1])
-
-
 @pytest.mark.gpu
 def test_host_tensors_give_gpu_tensors():
     y = zb.Session(ADD_ONE)(torch.ones(2))

@@ -1,8 +1,10 @@
 """Memory stays bounded under long loads."""
 
+import numpy as np
 import psutil
 import pytest
 import torch
+from graphs import CHAIN
 
 import zerobind as zb
 from benchmarks import models
@@ -35,3 +37,15 @@ def test_recordings_stay_within_replay_memory_over_two_hundred_prompts():
     # The limit is too small for every length, and yet most steps are replayed.
     assert "replay_memory is full" in step.explain()
     assert step.stats()["replays"] > 200 * 19 / 2
+
+
+def test_memory_is_flat_over_a_hundred_thousand_calls_of_mixed_shapes():
+    session, x = zb.Session(CHAIN, replay_memory=16 << 20, output_type="zerobind"), torch.ones(1 << 20, device="cuda")
+    sizes, levels = np.random.default_rng(0).zipf(1.3, 100_000) % 3000 * 333, []
+    for part in np.split(sizes, [40_000]):
+        for size in part.tolist():
+            session(x[size % 2 : size + 1])
+        torch.cuda.synchronize()
+        levels.append(np.array([session.stats()["gpu_bytes"], psutil.Process().memory_info().rss]))
+    assert 0 < session.stats()["replays"] < session.stats()["calls"]
+    assert (levels[1] - levels[0] <= [32 << 20, 8 << 20]).all(), levels

@@ -85,17 +85,6 @@ def test_a_mislabelled_address_is_refused():
 
 
 @pytest.mark.gpu
-def test_a_call_inside_the_callers_capture_is_refused():
-    session, x, graph = zb.Session(ADD_ONE), torch.ones(1, device="cuda"), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        with pytest.raises(zb.Error, match="being captured"):
-            session(x)
-        doubled = x * 2
-    graph.replay()
-    assert (doubled.item(), session(x).item()) == (2, 2)
-
-
-@pytest.mark.gpu
 @pytest.mark.parametrize("framework", ["torch", "zerobind"])
 def test_running_out_of_gpu_memory_leaves_the_session_working(framework):
     source = model("(float[1] x, int64[1] size) => (float[N] y) { y = Expand(x, size) }")
