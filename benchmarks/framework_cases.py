@@ -49,7 +49,8 @@ class Numba:
     def __init__(self) -> None:
         from numba import cuda
 
-        self.cuda, self.stream = cuda, cuda.stream()
+        self.cuda = cuda
+        self.stream: Any = cuda.stream()
 
     def options(self) -> dict[str, str]:
         return {"user_compute_stream": str(int(self.stream))}

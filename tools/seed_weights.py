@@ -44,7 +44,7 @@ def fill(recipe: Path) -> None:
         for offset, size, data_type, mean, deviation in json.loads(recipe.read_text()):
             file.seek(offset)
             # A weight that two files share gets the same values in both.
-            random = np.random.default_rng(int(np.float32([mean, deviation]).view(np.uint64)[0]))
+            random = np.random.default_rng(np.array([mean, deviation], np.float32).view(np.uint32))
             values = random.standard_normal(size, np.float32) * deviation + mean
             values.astype(helper.tensor_dtype_to_np_dtype(data_type)).tofile(file)
 
