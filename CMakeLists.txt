@@ -46,6 +46,8 @@ target_include_directories(zerobind_core PUBLIC include src PRIVATE "${CMAKE_BIN
 target_include_directories(zerobind_core SYSTEM PUBLIC "${CUDA_INCLUDE}" PRIVATE "${ORT_INCLUDE}")
 target_compile_definitions(zerobind_core PRIVATE ZEROBIND_VERSION="${PROJECT_VERSION}")
 target_compile_options(zerobind_core PRIVATE ${warnings})
+# A model's integers wrap round.
+set_source_files_properties(src/fuse/plan/host.cpp PROPERTIES COMPILE_OPTIONS -fwrapv)
 target_link_libraries(zerobind_core PUBLIC onnx_schema ${CMAKE_DL_LIBS})
 
 add_library(zerobind SHARED)

@@ -12,6 +12,10 @@ int cublasGemmStridedBatchedEx(void* handle, int transpose_a, int transpose_b, i
                                const void* a, int a_type, int a_pitch, long long a_step, const void* b, int b_type,
                                int b_pitch, long long b_step, const void* beta, void* c, int c_type, int c_pitch,
                                long long c_step, int count, int compute_type, int algorithm);
+int cublasGemmBatchedEx(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+                        void* const* a, int a_type, int a_pitch, void* const* b, int b_type, int b_pitch,
+                        const void* beta, void* const* c, int c_type, int c_pitch, int count, int compute_type,
+                        int algorithm);
 }
 
 namespace zerobind {
@@ -24,6 +28,7 @@ class Cublas {
   ZB_IMPORT(cublasSetStream_v2);
   ZB_IMPORT(cublasSetWorkspace_v2);
   ZB_IMPORT(cublasGemmStridedBatchedEx);
+  ZB_IMPORT(cublasGemmBatchedEx);
 };
 
 const Cublas& cublas();

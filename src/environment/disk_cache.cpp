@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxFiles = 512;
+constexpr std::size_t kMaxFiles = 1024;
 
 std::string digest(std::string_view bytes) { return text(std::hex, std::hash<std::string_view>{}(bytes)); }
 

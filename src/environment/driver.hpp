@@ -62,7 +62,7 @@ class Driver {
   ZB_IMPORT(cuModuleGetFunction);
   ZB_IMPORT(cuKernelGetFunction);
   ZB_IMPORT(cuFuncGetParamInfo);
-  ZB_IMPORT(cuLaunchKernel);
+  ZB_IMPORT(cuLaunchKernelEx);
 
   ZB_IMPORT(cuThreadExchangeStreamCaptureMode);
   ZB_IMPORT(cuStreamIsCapturing);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <future>
 #include <memory>
 #include <span>
 
@@ -83,6 +85,20 @@ std::string compile_cuda(const std::string& source, int architecture) {
   std::string key = text(major, '.', minor, join(options), source);
   for (const SourceFile& file : kFiles) key += file.text;
   return cached_on_disk(key, [&] { return compile(nvrtc, source, options); });
+}
+
+std::vector<std::string> compile_cuda(const std::vector<std::string>& sources, int architecture) {
+  constexpr std::size_t kMostThreads = 8;
+  std::vector<std::string> compiled(sources.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < sources.size(); i = next++) compiled[i] = compile_cuda(sources[i], architecture);
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < std::min(sources.size(), kMostThreads); ++i) helpers.push_back(std::async(work));
+  work();
+  for (auto& helper : helpers) helper.get();
+  return compiled;
 }
 
 }  // namespace zerobind

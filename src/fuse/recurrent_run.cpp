@@ -1,7 +1,7 @@
 #include "fuse/recurrent_run.hpp"
 
 #include "device/kernel.hpp"
-#include "environment/cublas.hpp"
+#include "fuse/gemm.hpp"
 
 namespace zerobind::fuse {
 namespace {
@@ -13,12 +13,6 @@ struct Rows {
   std::int64_t pitch;
   std::int64_t direction_step;
 };
-
-int cuda_type(ElementType type) {
-  constexpr int kBfloat16 = 14;
-  if (type == ElementType::bfloat16) return kBfloat16;
-  return type == ElementType::float32 ? 0 : (type == ElementType::float64 ? 1 : 2);
-}
 
 template <class Element, class Real>
 class Run {
@@ -166,21 +160,19 @@ class Run {
 
   // Each of the vectors times the transpose of the weights.
   void multiply(Rows weights, Rows vectors, Real* products, std::int64_t pitch, std::int64_t directions) const {
-    constexpr int kFloat = 68;
-    constexpr int kDouble = 70;
-    constexpr int kTf32 = 77;
-    constexpr int kDefaultAlgorithm = -1;
     // With fewer vectors, the lower precision saves no time.
-    const bool uses_tf32 = layer_.allows_tf32 && x_.type == ElementType::float32 && vectors.count >= 16;
-    const bool is_double = x_.type == ElementType::float64;
-    const auto narrow = [](std::int64_t size) { return static_cast<int>(make_extent(size).x); };
-    const Real one = 1;
-    const Real zero = 0;
-    ZB_CUBLAS(cublasGemmStridedBatchedEx, call_.cublas_handle(), 1, 0, narrow(weights.count), narrow(vectors.count),
-              narrow(weights.pitch), &one, weights.data, cuda_type(x_.type), narrow(weights.pitch),
-              weights.direction_step, vectors.data, cuda_type(x_.type), narrow(vectors.pitch), vectors.direction_step,
-              &zero, products, is_double ? 1 : 0, narrow(pitch), vectors.count * pitch, narrow(directions),
-              is_double ? kDouble : (uses_tf32 ? kTf32 : kFloat), kDefaultAlgorithm);
+    const bool allows_tf32 = layer_.allows_tf32 && vectors.count >= 16;
+    const Gemm gemm{x_.type,
+                    x_.type == ElementType::float64 ? x_.type : ElementType::float32,
+                    allows_tf32,
+                    directions,
+                    vectors.count,
+                    weights.count,
+                    weights.pitch,
+                    {vectors.pitch, vectors.direction_step},
+                    {weights.pitch, weights.direction_step, true},
+                    {pitch, vectors.count * pitch}};
+    gemm.run(call_.cublas_handle(), vectors.data, weights.data, products);
   }
 
   const RecurrentLayer& layer_;

@@ -9,7 +9,7 @@ namespace zerobind::fuse {
 
 struct Rewrite {
   ort::Source source;
-  // What was replaced, such as "2 LSTM".
+  // What was replaced, such as "1 LSTM, 2 Add, 2 MatMul".
   std::string summary = {};
   // Holds the source's bytes.
   std::unique_ptr<model::Document> document = nullptr;

@@ -1,15 +1,14 @@
 #include "model/document.hpp"
 
 #include <fcntl.h>
-#include <onnx/onnx-ml.upb.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
-#include <optional>
 
 #include "base/scope_exit.hpp"
+#include "model/reader.hpp"
 
 // upb links against this, but calls it only for proto3 strings, and ONNX's schema is proto2. Its real home is a
 // shared library, which could clash with another protobuf in the process.
@@ -18,85 +17,33 @@ extern "C" int utf8_range_IsValid(const char* /*text*/, std::size_t /*size*/) { 
 namespace zerobind::model {
 namespace {
 
-std::string to_string(upb_StringView view) { return {view.data, view.size}; }
-
-template <class Message, class Item>
-std::span<const Item> repeated(const Item* (*field)(const Message*, std::size_t*), const Message* message) {
-  std::size_t count = 0;
-  const Item* items = field(message, &count);
-  return {items, count};
-}
-
-std::vector<std::string> to_strings(std::span<const upb_StringView> views) {
-  std::vector<std::string> strings;
-  strings.reserve(views.size());
-  for (const upb_StringView view : views) strings.push_back(to_string(view));
-  return strings;
-}
-
-template <class Item>
-std::vector<Item> to_vector(std::span<const Item> items) {
-  return {items.begin(), items.end()};
+template <class Message>
+Message* made(Message* message) {
+  if (message == nullptr) throw std::bad_alloc();
+  return message;
 }
 
 upb_StringView keep(std::string_view text, upb_Arena* arena) {
-  auto* kept = static_cast<char*>(upb_Arena_Malloc(arena, text.size() + 1));
-  if (kept == nullptr) throw std::bad_alloc();
+  auto* kept = made(static_cast<char*>(upb_Arena_Malloc(arena, text.size() + 1)));
   text.copy(kept, text.size());
   return {kept, text.size()};
 }
 
-std::optional<Node::Attribute> convert(const onnx_AttributeProto* proto) {
-  switch (onnx_AttributeProto_type(proto)) {
-    case onnx_AttributeProto_INT:
-      return onnx_AttributeProto_i(proto);
-    case onnx_AttributeProto_FLOAT:
-      return onnx_AttributeProto_f(proto);
-    case onnx_AttributeProto_STRING:
-      return to_string(onnx_AttributeProto_s(proto));
-    case onnx_AttributeProto_INTS:
-      return to_vector(repeated(onnx_AttributeProto_ints, proto));
-    case onnx_AttributeProto_FLOATS:
-      return to_vector(repeated(onnx_AttributeProto_floats, proto));
-    case onnx_AttributeProto_STRINGS:
-      return to_strings(repeated(onnx_AttributeProto_strings, proto));
-    default:
-      return std::nullopt;
+void write_node(const Node& node, onnx_NodeProto* proto, upb_Arena* arena) {
+  onnx_NodeProto_set_domain(proto, keep(node.domain, arena));
+  onnx_NodeProto_set_op_type(proto, keep(node.type, arena));
+  onnx_NodeProto_clear_attribute(proto);
+  onnx_NodeProto_clear_input(proto);
+  onnx_NodeProto_clear_output(proto);
+  for (const std::string& input : node.inputs) onnx_NodeProto_add_input(proto, keep(input, arena), arena);
+  for (const std::string& output : node.outputs) onnx_NodeProto_add_output(proto, keep(output, arena), arena);
+  for (const auto& [name, value] : node.attributes) {
+    onnx_AttributeProto* attribute = made(onnx_NodeProto_add_attribute(proto, arena));
+    onnx_AttributeProto_set_name(attribute, keep(name, arena));
+    onnx_AttributeProto_set_type(attribute, onnx_AttributeProto_INTS);
+    for (const auto item : std::get<std::vector<std::int64_t>>(value))
+      onnx_AttributeProto_add_ints(attribute, item, arena);
   }
-}
-
-Graph convert(const onnx_GraphProto* proto);
-
-Node convert(const onnx_NodeProto* proto) {
-  Node node{.name = to_string(onnx_NodeProto_name(proto)),
-            .domain = to_string(onnx_NodeProto_domain(proto)),
-            .type = to_string(onnx_NodeProto_op_type(proto)),
-            .inputs = to_strings(repeated(onnx_NodeProto_input, proto)),
-            .outputs = to_strings(repeated(onnx_NodeProto_output, proto)),
-            .proto = const_cast<onnx_NodeProto*>(proto)};
-  if (node.domain == "ai.onnx") node.domain.clear();
-  for (const auto* attribute : repeated(onnx_NodeProto_attribute, proto)) {
-    if (const auto* graph = onnx_AttributeProto_g(attribute)) node.subgraphs.push_back(convert(graph));
-    if (auto value = convert(attribute)) node.attributes[to_string(onnx_AttributeProto_name(attribute))] = *value;
-  }
-  return node;
-}
-
-Graph convert(const onnx_GraphProto* proto) {
-  Graph graph;
-  for (const auto* node : repeated(onnx_GraphProto_node, proto)) graph.nodes.push_back(convert(node));
-  for (const auto* output : repeated(onnx_GraphProto_output, proto)) {
-    graph.outputs.push_back(to_string(onnx_ValueInfoProto_name(output)));
-  }
-  for (const auto* initializer : repeated(onnx_GraphProto_initializer, proto)) {
-    std::int64_t elements = 1;
-    for (const std::int64_t size : repeated(onnx_TensorProto_dims, initializer)) elements *= size;
-    graph.initializer_elements[to_string(onnx_TensorProto_name(initializer))] = elements;
-  }
-  for (const auto* sparse : repeated(onnx_GraphProto_sparse_initializer, proto)) {
-    graph.initializer_elements[to_string(onnx_TensorProto_name(onnx_SparseTensorProto_values(sparse)))] = 1;
-  }
-  return graph;
 }
 
 using Locations = std::vector<onnx_StringStringEntryProto*>;
@@ -135,28 +82,66 @@ Document::Document(const std::filesystem::path& path) {
 }
 
 void Document::parse(std::span<const std::byte> bytes) {
+  bytes_ = bytes;
   arena_ = std::shared_ptr<upb_Arena>(upb_Arena_New(), upb_Arena_Free);
   model_ = onnx_ModelProto_parse_ex(reinterpret_cast<const char*>(bytes.data()), bytes.size(), nullptr,
                                     kUpb_DecodeOption_AliasString, arena_.get());
   if (model_ == nullptr || !onnx_ModelProto_has_graph(model_)) fail(Fault::model, "this is not an ONNX model");
-  graph_ = convert(onnx_ModelProto_graph(model_));
+  graph_ = read_graph(onnx_ModelProto_graph(model_));
+  // Early files list every initializer as an input, and mean nothing by it.
+  if (onnx_ModelProto_ir_version(model_) < 4) {
+    std::erase_if(graph_.inputs, [&](const std::string& name) { return graph_.initializers.contains(name); });
+  }
 }
 
-void Document::replace(const Node& node, const Node& with) {
-  upb_Arena* arena = arena_.get();
-  onnx_NodeProto_set_domain(node.proto, keep(with.domain, arena));
-  onnx_NodeProto_set_op_type(node.proto, keep(with.type, arena));
-  onnx_NodeProto_clear_attribute(node.proto);
-  onnx_NodeProto_clear_input(node.proto);
-  onnx_NodeProto_clear_output(node.proto);
-  for (const std::string& input : with.inputs) onnx_NodeProto_add_input(node.proto, keep(input, arena), arena);
-  for (const std::string& output : with.outputs) onnx_NodeProto_add_output(node.proto, keep(output, arena), arena);
+std::int64_t Document::operator_set() const {
+  for (const auto* set : repeated(onnx_ModelProto_opset_import, static_cast<const onnx_ModelProto*>(model_))) {
+    const std::string domain = to_string(onnx_OperatorSetIdProto_domain(set));
+    if (domain.empty() || domain == "ai.onnx") return onnx_OperatorSetIdProto_version(set);
+  }
+  return 0;
+}
+
+void Document::replace(const Node& node, const Node& with) { write_node(with, node.proto, arena_.get()); }
+
+onnx_NodeProto* Document::create(const Node& node) {
+  onnx_NodeProto* proto = made(onnx_NodeProto_new(arena_.get()));
+  write_node(node, proto, arena_.get());
+  return proto;
+}
+
+void Document::set_nodes(const Graph& graph, std::span<onnx_NodeProto* const> nodes) {
+  std::ranges::copy(nodes, made(onnx_GraphProto_resize_node(graph.proto, nodes.size(), arena_.get())));
 }
 
 void Document::import_domain(std::string_view domain, int version) {
   onnx_OperatorSetIdProto* added = onnx_ModelProto_add_opset_import(model_, arena_.get());
   onnx_OperatorSetIdProto_set_domain(added, keep(domain, arena_.get()));
   onnx_OperatorSetIdProto_set_version(added, version);
+}
+
+bool Document::refer_to_weights_as(std::string_view name) {
+  constexpr std::size_t kLarge = 64 << 10;
+  Locations locations;
+  find_locations(graph_.proto, locations);
+  if (!locations.empty()) return false;
+  upb_Arena* arena = arena_.get();
+  std::size_t count = 0;
+  onnx_TensorProto** initializers = onnx_GraphProto_mutable_initializer(graph_.proto, &count);
+  for (onnx_TensorProto* tensor : std::span(initializers, count)) {
+    const upb_StringView data = onnx_TensorProto_raw_data(tensor);
+    if (data.size < kLarge) continue;
+    const auto offset = reinterpret_cast<const std::byte*>(data.data) - bytes_.data();
+    for (const auto& [key, value] :
+         {std::pair{"location", text(name)}, {"offset", text(offset)}, {"length", text(data.size)}}) {
+      onnx_StringStringEntryProto* entry = made(onnx_TensorProto_add_external_data(tensor, arena));
+      onnx_StringStringEntryProto_set_key(entry, keep(key, arena));
+      onnx_StringStringEntryProto_set_value(entry, keep(value, arena));
+    }
+    onnx_TensorProto_clear_raw_data(tensor);
+    onnx_TensorProto_set_data_location(tensor, onnx_TensorProto_EXTERNAL);
+  }
+  return true;
 }
 
 std::filesystem::path Document::settle_data_folder(const std::filesystem::path& path) {
@@ -178,8 +163,7 @@ std::filesystem::path Document::settle_data_folder(const std::filesystem::path& 
 
 std::span<const std::byte> Document::serialize() {
   std::size_t size = 0;
-  const char* bytes = onnx_ModelProto_serialize(model_, arena_.get(), &size);
-  if (bytes == nullptr) throw std::bad_alloc();
+  const char* bytes = made(onnx_ModelProto_serialize(model_, arena_.get(), &size));
   return {reinterpret_cast<const std::byte*>(bytes), size};
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/scope_exit.hpp"
 #include "environment/cublas.hpp"
-#include "environment/driver.hpp"
 #include "ort/options.hpp"
 
 namespace zerobind::ort {
@@ -111,7 +110,7 @@ void CudaProvider::rethrow_allocation_failure() {
 
 Program CudaProvider::capture(Scratch& scratch, const std::function<void()>& work) {
   // Without a workspace, cuBLAS adds allocation nodes to the graph.
-  const std::size_t workspace_bytes = cublas_workspace_bytes(gpu_architecture(device_.handle()));
+  const std::size_t workspace_bytes = cublas_workspace_bytes(device_.architecture());
   std::byte* workspace = scratch.allocate(workspace_bytes);
   GpuMemory::Capture capture{scratch, {}};
   memory_.set_capture(&capture);

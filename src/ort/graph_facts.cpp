@@ -36,24 +36,21 @@ constexpr std::string_view kRandom =
 constexpr std::string_view kRecurrent = " GRU LSTM RNN ";
 constexpr std::string_view kSizedByValues = " Compress NonMaxSuppression NonZero Unique ";
 
-bool lists(std::string_view names, const model::Node& node) {
-  return names.find(" " + node.type + " ") != std::string_view::npos;
-}
-
 bool is_recordable(const model::Node& node) {
   if (node.domain == kOwnDomain) return true;
-  if (node.domain == "com.microsoft") return lists(kRecordableFromMicrosoft, node);
+  if (node.domain == "com.microsoft") return model::lists(kRecordableFromMicrosoft, node.type);
   if (!node.domain.empty() && node.domain != "com.ms.internal.nhwc") return false;
   // The third input turns training on.
-  return lists(kRecordable, node) || (node.type == "Dropout" && node.inputs.size() < 3);
+  return model::lists(kRecordable, node.type) || (node.type == "Dropout" && node.inputs.size() < 3);
 }
 
 std::string describe_obstacle(const model::Node& node) {
   if (node.type == "MemcpyToHost") return text("the host reads '", node.inputs.at(0), "', which the GPU computes");
   const std::string subject = node.name.empty() ? node.type : text(node.type, " '", node.name, "'");
-  if (lists(kRandom, node)) return subject + " draws new random numbers on each run";
-  if (lists(kRecurrent, node)) return subject + " uses cuDNN's RNN call, whose capture disturbs other threads";
-  if (lists(kSizedByValues, node)) return subject + " has an output whose shape depends on values";
+  if (model::lists(kRandom, node.type)) return subject + " draws new random numbers on each run";
+  if (model::lists(kRecurrent, node.type))
+    return subject + " uses cuDNN's RNN call, whose capture disturbs other threads";
+  if (model::lists(kSizedByValues, node.type)) return subject + " has an output whose shape depends on values";
   return subject + " is not known to be safe to record";
 }
 
@@ -61,18 +58,20 @@ void note_obstacle(GraphFacts& facts, const std::string& obstacle) {
   if (facts.obstacle.empty()) facts.obstacle = obstacle;
 }
 
+bool is_empty(const model::Constant& constant) { return constant.shape && constant.shape->product() == 0; }
+
 void examine_nodes(const model::Graph& graph, GraphFacts& facts) {
   for (const model::Node& node : graph.nodes) {
     facts.read_values.insert(node.inputs.begin(), node.inputs.end());
     if (!is_recordable(node)) note_obstacle(facts, describe_obstacle(node));
     if (node.type == "MemcpyToHost") ++facts.download_nodes;
-    if (lists(kSizedByValues, node)) facts.shapes_repeat = false;
+    if (model::lists(kSizedByValues, node.type)) facts.shapes_repeat = false;
     for (const model::Graph& subgraph : node.subgraphs) {
       examine_nodes(subgraph, facts);
       for (const std::string& output : subgraph.outputs) {
         facts.read_values.insert(output);
-        const auto constant = subgraph.initializer_elements.find(output);
-        if (constant == subgraph.initializer_elements.end() || constant->second == 0) continue;
+        const auto constant = subgraph.initializers.find(output);
+        if (constant == subgraph.initializers.end() || is_empty(constant->second)) continue;
         facts.subgraph_returns_constant = true;
         note_obstacle(facts,
                       text("a subgraph returns the constant '", output, "', which ORT copies outside the stream"));
@@ -87,7 +86,7 @@ GraphFacts examine(const model::Graph& graph) {
   GraphFacts facts;
   examine_nodes(graph, facts);
   for (const std::string& output : graph.outputs) {
-    if (graph.initializer_elements.contains(output)) facts.constant_outputs.insert(output);
+    if (graph.initializers.contains(output)) facts.constant_outputs.insert(output);
   }
   for (const model::Node& node : graph.nodes) {
     if (node.type == "MemcpyToHost") ++facts.downloads;

@@ -59,6 +59,11 @@ LoadedModel load_once(const Source& source, CudaProvider* cuda, Ort::Graph addit
   if (!source.data_folder.empty()) {
     options.AddConfigEntry(kOrtSessionOptionsModelExternalInitializersFileFolderPath, source.data_folder.c_str());
   }
+  if (!source.data.empty()) {
+    options.AddExternalInitializersFromFilesInMemory(
+        {Source::kDataName}, {const_cast<char*>(reinterpret_cast<const char*>(source.data.data()))},
+        {source.data.size()});
+  }
   try {
     if (cuda != nullptr) cuda->configure(options, source.provider_options);
   } catch (const Ort::Exception& error) {

@@ -56,8 +56,15 @@ void free_idle_memory() {
 Session::Session(const ort::Source& source, const SessionOptions& options) : device_(open_device(options.device)) {
   const DeviceScope scope(device_);
   const fuse::Rewrite rewrite = options.fuse && !device_.id().is_host() ? fuse::rewrite(source) : fuse::Rewrite{source};
-  fused_ = rewrite.summary;
-  engine_ = std::make_unique<ort::Engine>(device_, rewrite.source, options.replay, counts_);
+  try {
+    engine_ = std::make_unique<ort::Engine>(device_, rewrite.source, options.replay, counts_);
+    fused_ = rewrite.summary;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::model || rewrite.summary.empty()) throw;
+    // ORT may need a shape that our operators hide. If the model is at fault, this says so in the model's own terms.
+    engine_ = std::make_unique<ort::Engine>(device_, source, options.replay, counts_);
+    fused_ = text("none, because with them ", error.what());
+  }
   replayer_ = std::make_unique<replay::Replayer>(*engine_, options.replay_memory);
 }
 

@@ -65,8 +65,8 @@ TEST_F(Kernels, AreMadeOnceAndAgainIfTheirFileIsDamaged) {
 }
 
 TEST_F(Kernels, TakeABoundedNumberOfFiles) {
-  for (int key = 0; key < 520; ++key) cached_on_disk(text(key), [] { return "code"; });
-  EXPECT_EQ(std::distance(cached_files(), {}), 512);
+  for (int key = 0; key < 1030; ++key) cached_on_disk(text(key), [] { return "code"; });
+  EXPECT_EQ(std::distance(cached_files(), {}), 1024);
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ TEST(GraphFacts, LooksInsideSubgraphs) {
   const auto facts = ort::examine(graph_of("If", {graph_of("Neg"), graph_of("If", {graph_of("NonZero")})}));
   EXPECT_FALSE(facts.shapes_repeat);
   EXPECT_TRUE(facts.obstacle.starts_with("NonZero"));
-  EXPECT_TRUE(ort::examine(graph_of("If", {{{}, {"c"}, {{"c", 2}}}})).subgraph_returns_constant);
-  EXPECT_FALSE(ort::examine(graph_of("If", {{{}, {"c"}, {{"c", 0}}}})).subgraph_returns_constant);
+  EXPECT_TRUE(ort::examine(graph_of("If", {{{}, {"c"}, {{"c", {{}, Dims{2}}}}}})).subgraph_returns_constant);
+  EXPECT_FALSE(ort::examine(graph_of("If", {{{}, {"c"}, {{"c", {{}, Dims{0}}}}}})).subgraph_returns_constant);
 }
 
 template <class Value>

@@ -63,8 +63,10 @@ BRANCHES = model("""(bool flag, float[N] x) => (float[N] y) {
     y = If(flag) <then_branch = yes () => (float[N] a) { a = Neg(x) },
                   else_branch = no () => (float[N] b) { b = Add(x, x) }>
 }""")
-# It has intermediate values, so calls that share scratch wrongly spoil each other.
-CHAIN = model("(float[] x) => (float[] y) { a = Add(x, x) b = Neg(a) c = Add(b, x) y = Mul(c, a) }")
+# Shrink is not fused, so it has intermediate values, and calls that share scratch wrongly spoil each other.
+CHAIN = model("""(float[] x) => (float[] y) {
+    a = Add(x, x) b = Neg(a) c = Shrink<lambd = 0.0>(b) d = Add(c, x) y = Mul(d, a)
+}""")
 
 
 def chain(x):

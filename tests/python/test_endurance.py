@@ -28,7 +28,7 @@ def test_memory_is_flat_over_a_million_lstm_steps():
 
 @pytest.mark.exports
 def test_recordings_stay_within_replay_memory_over_two_hundred_prompts():
-    limit, prompts = 48 << 20, Prompts("t5")
+    limit, prompts = 16 << 20, Prompts("t5")
     runner = StatefulT5(prompts)
     runner.sessions[2] = step = zb.Session(models.T5_STEP, replay_memory=limit)
     for number in range(200):

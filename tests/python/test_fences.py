@@ -247,7 +247,8 @@ def test_jax_as_the_consumer_of_a_delayed_call(kind, replay):
         level = next(levels)
         source = jax.numpy.full(SIZE, float(level)).block_until_ready()
         with stream:
-            xp.delay(DELAY)
+            # JAX's own calls below can take longer than DELAY on a busy machine.
+            xp.delay(10 * DELAY)
         y = session(source if fenced else zb.asarray(source), stream=stream)
         del source
         _reused = [jax.numpy.full(SIZE, -1.0) for _ in range(4)]

@@ -42,10 +42,11 @@ CudaDevice::CudaDevice(DeviceId id) : Device(id) {
   ZB_CUDA(cuDeviceGetCount, &count);
   if (id.gpu >= count) fail(Fault::setup, "there is no device ", id, ": the driver shows ", count, " GPU(s)");
   ZB_CUDA(cuDeviceGet, &handle_, id.gpu);
+  architecture_ = gpu_architecture(handle_);
   ZB_CUDA(cuDevicePrimaryCtxRetain, &context_, handle_);
   const DeviceScope scope(*this);
   // Now, because loading a module later could make a call wait for the whole GPU.
-  kernels_ = std::make_unique<CopyKernels>(load_module(CopyKernels::kSource));
+  kernels_ = std::make_unique<CopyKernels>(load_module(compile_cuda(CopyKernels::kSource, architecture_)));
   pool_ = create_pool(id.gpu);
   const auto create_stream = [&](CUstream_flags flags) {
     CUstream created = nullptr;
@@ -59,17 +60,38 @@ CudaDevice::CudaDevice(DeviceId id) : Device(id) {
 
 std::string CudaDevice::name() const { return gpu_name(handle_); }
 
-CUmodule CudaDevice::load_module(const std::string& source) const {
+CUmodule CudaDevice::load_module(const std::string& machine_code) {
   CUmodule module = nullptr;
-  ZB_CUDA(cuModuleLoadData, &module, compile_cuda(source, gpu_architecture(handle_)).data());
+  ZB_CUDA(cuModuleLoadData, &module, machine_code.data());
   return module;
 }
 
 CUfunction CudaDevice::kernel(std::type_index key, const std::function<std::string()>& source) {
   const std::scoped_lock lock(functions_mutex_);
   CUfunction& function = functions_[key];
-  if (function == nullptr) function = find_kernel(load_module(source()), "zerobind_kernel");
+  if (function == nullptr)
+    function = find_kernel(load_module(compile_cuda(source(), architecture_)), "zerobind_kernel");
   return function;
+}
+
+std::vector<CUfunction> CudaDevice::generated_kernels(std::span<const std::string> sources) {
+  std::unique_lock lock(functions_mutex_);
+  std::vector<std::string> missing;
+  for (const std::string& source : sources) {
+    if (!generated_.contains(source) && std::ranges::count(missing, source) == 0) missing.push_back(source);
+  }
+  // Other sessions go on meanwhile.
+  lock.unlock();
+  const auto compiled = compile_cuda(missing, architecture_);
+  lock.lock();
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    if (!generated_.contains(missing[i]))
+      generated_.emplace(missing[i], find_kernel(load_module(compiled[i]), "zerobind_kernel"));
+  }
+  std::vector<CUfunction> functions;
+  functions.reserve(sources.size());
+  for (const std::string& source : sources) functions.push_back(generated_.at(source));
+  return functions;
 }
 
 Device::ThreadState CudaDevice::enter() {

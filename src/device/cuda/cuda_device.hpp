@@ -47,6 +47,7 @@ class CudaDevice final : public Device {
   void leave(ThreadState previous) noexcept override;
 
   CUdevice handle() const { return handle_; }
+  int architecture() const { return architecture_; }
   // A stream of our own, for work that a call does apart from its caller's capture.
   Stream side_stream() const { return side_stream_; }
   // Host memory that any GPU copies at full speed. Releasing it waits for the GPU.
@@ -54,18 +55,21 @@ class CudaDevice final : public Device {
   const CopyKernels& kernels() const { return *kernels_; }
   // The function `zerobind_kernel` in the source, which is compiled the first time that the key is seen.
   CUfunction kernel(std::type_index key, const std::function<std::string()>& source);
+  // The same for sources that are their own keys. New ones are compiled side by side.
+  std::vector<CUfunction> generated_kernels(std::span<const std::string> sources);
   bool owns(const void* memory) const;
   // All that the pool holds from the driver, for every session and tensor on this GPU.
   std::size_t reserved_bytes() const;
 
  private:
-  CUmodule load_module(const std::string& source) const;
+  static CUmodule load_module(const std::string& machine_code);
   CUstream usable(Stream stream) const;
   void order_legacy_after(Stream foreign);
   std::shared_ptr<void> take_event();
   Mark place_mark(Stream stream);
 
   CUdevice handle_ = 0;
+  int architecture_ = 0;
   CUcontext context_ = nullptr;
   CUmemoryPool pool_ = nullptr;
   Stream idle_stream_;
@@ -74,6 +78,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<CopyKernels> kernels_;
   std::mutex functions_mutex_;
   std::unordered_map<std::type_index, CUfunction> functions_;
+  std::unordered_map<std::string, CUfunction> generated_;
   UploadRing uploads_{*this};
   std::mutex events_mutex_;
   std::vector<CUevent> spare_events_;

@@ -27,11 +27,16 @@ CUfunction find_kernel(CUmodule module, const char* name) {
   return function;
 }
 
-void start(const Launch& launch, Stream stream) {
+void start(const Launch& launch, Stream stream, bool may_start_early) {
+  CUlaunchAttribute early{};
+  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  early.value.programmaticStreamSerializationAllowed = 1;
   const KernelParameters parameters(launch);
   const CUDA_KERNEL_NODE_PARAMS& p = *parameters.get();
-  ZB_CUDA(cuLaunchKernel, p.func, p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
-          p.sharedMemBytes, cuda_stream(stream), nullptr, p.extra);
+  const CUlaunchConfig configuration{
+      p.gridDimX,  p.gridDimY,       p.gridDimZ,          p.blockDimX, p.blockDimY,
+      p.blockDimZ, p.sharedMemBytes, cuda_stream(stream), &early,      may_start_early ? 1U : 0U};
+  ZB_CUDA(cuLaunchKernelEx, &configuration, p.func, nullptr, p.extra);
 }
 
 }  // namespace zerobind

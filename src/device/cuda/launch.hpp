@@ -30,7 +30,8 @@ Launch spread(CUfunction function, std::size_t threads, const Arguments& argumen
 }
 
 CUfunction find_kernel(CUmodule module, const char* name);
-void start(const Launch& launch, Stream stream);
+// A kernel that starts early overlaps the one before it, and must wait for that itself.
+void start(const Launch& launch, Stream stream, bool may_start_early = false);
 
 // A launch in the driver's terms. It points into itself and into the launch.
 class KernelParameters {

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstring>
+
+#include "fuse/plan/expression_writer.hpp"
+#include "fuse/plan/schedule.hpp"
+
+namespace zerobind::fuse {
+
+// A value and the array that it goes to, over one set of axes. The last is the inner one.
+struct Loop {
+  // With no destination, the expression stores nothing.
+  Loop(const Value& value, std::optional<Array> destination);
+
+  Value value;
+  std::optional<Array> to;
+  Dims sizes;
+
+  void reorder(const Dims& order);
+  // Merges what it can among the first `count` axes, and drops those of size 1, leaving at least one.
+  void merge_axes(std::size_t count);
+  // Two loops that cover it.
+  std::array<Loop, 2> halves(std::size_t axis) const;
+
+ private:
+  std::vector<Array*> all_arrays();
+};
+
+// Whether the elements at each multiple of kPack along `axis` can be loaded at once.
+bool has_aligned_packs(const Array& array, std::size_t axis);
+
+// Writes one task of a generated kernel: its source, which holds nothing but structure and types, and its arguments.
+class TaskWriter {
+ public:
+  template <class Shape>
+  explicit TaskWriter(const Shape& shape) {
+    step_.blocks = shape.blocks;
+    append(shape);
+  }
+
+  // For an address within the shape.
+  void read(std::size_t offset, const Array& array);
+  // Returns the name of its type. The kernel supplies the values of the array `given`, if there is one.
+  std::string add(const Loop& loop, std::size_t inner_axes = 1, const Buffer* given = nullptr);
+  void finish(Schedule& schedule, const char* header, const std::string& task, bool may_share_a_launch);
+
+ private:
+  template <class Plain>
+  void append(const Plain& plain) {
+    const std::size_t end = step_.arguments.size();
+    step_.arguments.resize(end + sizeof plain);
+    std::memcpy(&step_.arguments[end], &plain, sizeof plain);
+  }
+  void add_access(const Array* array, std::size_t inner_axes);
+
+  KernelStep step_;
+  Schedule::Buffers reads_;
+  Schedule::Buffers writes_;
+  int expressions_ = 0;
+};
+
+}  // namespace zerobind::fuse

@@ -1,0 +1,176 @@
+#include "fuse/plan/value.hpp"
+
+namespace zerobind::fuse {
+namespace {
+
+template <class Item>
+int add_once(std::vector<Item>& items, const Item& item) {
+  const auto position = static_cast<int>(std::ranges::find(items, item) - items.begin());
+  if (position == std::ssize(items)) items.push_back(item);
+  return position;
+}
+
+}  // namespace
+
+Value Value::of(Array array, const Dims& shape) {
+  const Term load{Function::load, array.type, {-1, -1, -1}, 0};
+  return {shape, {std::move(array)}, {load}};
+}
+
+bool Value::has_deferred_work() const {
+  return std::ranges::any_of(arrays, [](const Array& array) { return array.buffer->deferred != nullptr; });
+}
+
+bool Value::reads(const Buffer& buffer) const {
+  return std::ranges::any_of(arrays, [&](const Array& array) { return array.buffer.get() == &buffer; });
+}
+
+Dims Value::space() const {
+  Dims sizes = shape;
+  if (row_length) sizes[rank() - 1] = *row_length;
+  return sizes;
+}
+
+int Value::absorb(const Value& other) {
+  std::vector<int> places;
+  places.reserve(other.terms.size());
+  for (Term term : other.terms) {
+    if (term.array >= 0) term.array = add_once(arrays, other.arrays[static_cast<std::size_t>(term.array)]);
+    for (int& operand : term.operands) operand = operand < 0 ? operand : places[static_cast<std::size_t>(operand)];
+    places.push_back(add_once(terms, term));
+  }
+  return places.back();
+}
+
+bool is_real(ElementType type) {
+  return type == ElementType::float32 || type == ElementType::float16 || type == ElementType::bfloat16;
+}
+
+bool can_hold(ElementType type) {
+  using enum ElementType;
+  return is_real(type) || type == int64 || type == int32 || type == uint8 || type == boolean;
+}
+
+Dims with(Dims values, const Dims& more) {
+  if (values.size() + more.size() > kMaxRank) fail(Fault::input, "a rank is past the limit of ", kMaxRank);
+  for (const std::int64_t value : more) values.push_back(value);
+  return values;
+}
+
+Dims filled(std::size_t rank, std::int64_t value) {
+  Dims values;
+  while (values.size() < rank) values.push_back(value);
+  return values;
+}
+
+bool is_whole(const Array& array, const Dims& shape) {
+  return array.offset == 0 && array.strides == strides_in_order(shape, natural_order(shape.size())) &&
+         static_cast<std::size_t>(shape.product()) * size_of(array.type) == array.buffer->bytes;
+}
+
+Dims swapping_last_axes(std::size_t rank) {
+  Dims order = natural_order(rank);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+Dims natural_order(std::size_t rank) {
+  Dims order;
+  for (std::size_t axis = 0; axis < rank; ++axis) order.push_back(static_cast<std::int64_t>(axis));
+  return order;
+}
+
+Dims permuted(const Dims& values, const Dims& order) {
+  Dims result;
+  for (const std::int64_t axis : order) result.push_back(values[static_cast<std::size_t>(axis)]);
+  return result;
+}
+
+Dims strides_in_order(const Dims& shape, const Dims& order) {
+  Dims strides = shape;
+  std::int64_t stride = 1;
+  for (std::size_t i = order.size(); i-- > 0;) {
+    const auto axis = static_cast<std::size_t>(order[i]);
+    strides[axis] = shape[axis] == 1 ? 0 : stride;
+    stride *= shape[axis];
+  }
+  return strides;
+}
+
+Dims broadcast_shapes(const Dims& a, const Dims& b) {
+  if (a.size() < b.size()) return broadcast_shapes(b, a);
+  Dims result = a;
+  for (std::size_t axis = 0; axis < b.size(); ++axis) {
+    std::int64_t& size = result[a.size() - b.size() + axis];
+    if (size != b[axis] && size != 1 && b[axis] != 1) fail(Fault::input, "shapes ", a, " and ", b, " do not broadcast");
+    if (size == 1) size = b[axis];
+  }
+  check_shape(result, ElementType::int64);
+  return result;
+}
+
+std::optional<Dims> reshape_strides(const Dims& shape, const Dims& strides, const Dims& target) {
+  if (shape.product() == 0) return strides_in_order(target, natural_order(target.size()));
+  Dims result = target;
+  // The evenly spaced elements that have been taken from the old axes, and not yet given to a new one.
+  std::int64_t left = 1;
+  std::int64_t stride = 0;
+  std::size_t old = shape.size();
+  for (std::size_t axis = target.size(); axis-- > 0;) {
+    while (left % target[axis] != 0) {
+      if (shape[--old] == 1) continue;
+      if (left == 1) stride = strides[old];
+      if (strides[old] != stride * left) return std::nullopt;
+      left *= shape[old];
+    }
+    result[axis] = target[axis] == 1 ? 0 : stride;
+    stride *= target[axis];
+    left /= target[axis];
+  }
+  return result;
+}
+
+Value rounded(Value value) {
+  if (size_of(value.type()) == 2 && value.terms.back().function != Function::cast) {
+    value.terms.push_back({Function::cast, value.type(), {static_cast<int>(value.terms.size()) - 1, -1, -1}});
+  }
+  return value;
+}
+
+Value transposed(Value value, const Dims& order) {
+  value.shape = permuted(value.shape, order);
+  for (Array& array : value.arrays) array.strides = permuted(array.strides, order);
+  return value;
+}
+
+Value sliced(Value value, std::size_t axis, std::int64_t start, std::int64_t count, std::int64_t step) {
+  value.shape[axis] = count;
+  for (Array& array : value.arrays) {
+    if (count > 0) array.offset += start * array.strides[axis];
+    array.strides[axis] *= count > 1 ? step : 0;
+  }
+  return value;
+}
+
+Value broadcast(Value value, const Dims& shape) {
+  for (Array& array : value.arrays) array.strides = with(filled(shape.size() - value.rank(), 0), array.strides);
+  value.shape = shape;
+  return value;
+}
+
+std::optional<Value> reshaped_in_place(Value value, const Dims& shape) {
+  if (value.row_length && (shape.size() == 0 || shape[shape.size() - 1] != value.shape[value.rank() - 1]))
+    return std::nullopt;
+  const Dims old = value.space();
+  value.shape = shape;
+  const Dims target = value.space();
+  if (old.product() != target.product()) return std::nullopt;
+  for (Array& array : value.arrays) {
+    const auto strides = reshape_strides(old, array.strides, target);
+    if (!strides) return std::nullopt;
+    array.strides = *strides;
+  }
+  return value;
+}
+
+}  // namespace zerobind::fuse
