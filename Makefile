@@ -42,7 +42,7 @@ format: $(VENV)/lint.group $(BUILD)/dotnet-sdk/complete
 	ruff format
 	dotnet format dotnet
 
-bench: $(VENV)/bench.group dotnet models
+bench: $(VENV)/bench.group dotnet models $(ZEROBIND_MODELS)/architectures/complete
 	python -m benchmarks
 
 models: $(ZEROBIND_MODELS)/complete
@@ -75,6 +75,10 @@ $(BUILD)/dotnet-sdk/complete $(BUILD)/clang/complete: | $(VENV)/build.group
 
 $(OLD_ORT)/complete: | $(VENV)/pyvenv.cfg
 	pip install --quiet --no-deps --target $(@D) onnxruntime==1.24.4
+	touch $@
+
+$(ZEROBIND_MODELS)/architectures/complete: tools/export_architectures.py | $(VENV)/bench.group
+	python $< $(@D)
 	touch $@
 
 $(ZEROBIND_MODELS)/complete: tools/export_models.py | $(BUILD)/export/pyvenv.cfg

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from . import models
+from . import fused_peers, models
 from .call_runners import Calls, Feed, IoBinding, OrtGraph, ThroughNumpy, Zerobind
 from .case import Case, Runner
 
-RUNNERS: dict[str, Callable[[Calls], Runner]] = {
+Runners = dict[str, Callable[[Calls], Runner]]
+RUNNERS: Runners = {
     "zerobind": Zerobind,
     "CuPy": partial(Zerobind, framework="cupy"),
+    "fuse=False": partial(Zerobind, fuse=False),
     "NumPy": ThroughNumpy,
     "IOBinding": IoBinding,
     "ORT graph": OrtGraph,
@@ -71,8 +73,17 @@ def images_of_every_width() -> list[Feed]:
     return [{"images": normal(random, 1, 3, 48, 128 + int(extra))} for extra in random.permutation(400)]
 
 
-def case(name: str, title: str, group: str, calls: Calls, peers: Mapping[str, float | None], **details: Any) -> Case:
-    runners: dict[str, Callable[[], Runner]] = {name: partial(RUNNERS[name], calls) for name in ["zerobind", *peers]}
+def case(
+    name: str,
+    title: str,
+    group: str,
+    calls: Calls,
+    peers: Mapping[str, float | None],
+    own_runners: Runners | None = None,
+    **details: Any,
+) -> Case:
+    known = RUNNERS | (own_runners or {})
+    runners: dict[str, Callable[[], Runner]] = {name: partial(known[name], calls) for name in ["zerobind", *peers]}
     targets = {peer: target for peer, target in peers.items() if target}
     return Case(name, title, group, runners, targets, measures_resources="NumPy" in peers, **details)
 
@@ -94,6 +105,21 @@ def build_cases() -> list[Case]:
     def peers(binding: float, graph: float) -> dict[str, float | None]:
         return {"NumPy": None, "IOBinding": binding, "ORT graph": graph}
 
+    def fused(best: float) -> dict[str, float | None]:
+        return {"fuse=False": None, "ORT graph, best": best, "torch.compile": 1}
+
+    def rivals(
+        network: Callable[[], fused_peers.Network], settings: Callable[[Calls], list[Calls]] = lambda _: []
+    ) -> Runners:
+        return {
+            "ORT graph, best": partial(fused_peers.BestOrtGraph, settings=settings),
+            "torch.compile": partial(fused_peers.Compiled, make=network),
+        }
+
+    offline = fused_peers.optimised_offline
+    of_minilm = rivals(fused_peers.minilm, partial(offline, model_type="bert", num_heads=12, hidden_size=384))
+    of_t5 = rivals(fused_peers.t5, partial(offline, model_type="t5", num_heads=8, hidden_size=512))
+    of_resnet = rivals(fused_peers.resnet, fused_peers.with_channels_last)
     return [
         case(
             "linear",
@@ -103,10 +129,17 @@ def build_cases() -> list[Case]:
             {"CuPy": None, **peers(5, 1.5)},
             allowances={("CuPy", "zerobind"): 8},
         ),
-        case("minilm", "MiniLM-L6, 1 x 64", small, minilm, peers(2, 0.97)),
-        case("resnet", "ResNet-50 fp16, batch 1", small, resnet, peers(2, 0.97), **half),
-        case("t5", "T5-small step, past 31, source 64", small, t5, peers(3.3, 0.95)),
-        case("gpt2", "GPT-2 step, past 31", small, gpt2, {"NumPy": None, "IOBinding": 4}),
+        case("minilm", "MiniLM-L6, 1 x 64", small, minilm, peers(2, 2) | fused(1.1), of_minilm),
+        case("resnet", "ResNet-50 fp16, batch 1", small, resnet, peers(2, 2) | fused(1.3), of_resnet, **half),
+        case("t5", "T5-small step, past 31, source 64", small, t5, peers(3.3, 2) | fused(1.3), of_t5),
+        case(
+            "gpt2",
+            "GPT-2 step, past 31",
+            small,
+            gpt2,
+            {"NumPy": None, "IOBinding": 4, "fuse=False": 1.7, "torch.compile": 1},
+            rivals(fused_peers.gpt2),
+        ),
         case("fifty", "50 inputs and 50 outputs", small, fifty, {"IOBinding": 1}),
         case(
             "minilm-large",
@@ -120,7 +153,8 @@ def build_cases() -> list[Case]:
             "ResNet-50 fp16, batch 32",
             large,
             Calls(lambda: models.RESNET, several(resnet_feed, 32)),
-            level,
+            {**level, "ORT graph": 2, **fused(1.3)},
+            of_resnet,
             **half,
         ),
         case("gpt2-large", "GPT-2, 8 x 128", large, Calls(lambda: models.GPT2, several(gpt2_feed, 8, 0, 128)), level),

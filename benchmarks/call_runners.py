@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,18 +45,23 @@ def open_ort(model: Path | bytes, **options: str) -> Any:
     return session
 
 
+@cache
+def _own_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
 def use_own_stream() -> str:
     """Moves torch to a stream that ORT can share, which the default stream is not."""
     torch.cuda.synchronize()
-    torch.cuda.set_stream(torch.cuda.Stream())
+    torch.cuda.set_stream(_own_stream())
     return str(torch.cuda.current_stream().cuda_stream)
 
 
 class Zerobind(Runner):
-    def __init__(self, calls: Calls, framework: str = "torch") -> None:
+    def __init__(self, calls: Calls, framework: str = "torch", **options: Any) -> None:
         import zerobind
 
-        self.session = zerobind.Session(calls.load(), **calls.zerobind_options)
+        self.session = zerobind.Session(calls.load(), **calls.zerobind_options, **options)
         self.feeds: list[dict[str, Any]] = to_torch(calls.make_feeds())
         if framework == "cupy":
             import cupy

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = list[NDArray[Any]]
+UNTUNED = "Networks that fusion was not tuned on"
 
 
 class Runner(ABC):

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from .case import UNTUNED
 from .node_suite import share_replayed
 
 HERE = Path(__file__).parent
@@ -99,6 +101,7 @@ def write(results: Result) -> None:
     nodes: Counter[str] = Counter(results["node_suite"])
     page = template.format(
         times=_time_tables(cases),
+        untuned=f"{geometric_mean(_ratio(case, 'fuse=False') for case in cases if case['group'] == UNTUNED):.2f}x",
         resources=_resource_table(cases),
         nodes=_table(["Cases", "Outcome"], [[str(count), outcome] for outcome, count in nodes.most_common()]),
         share_replayed=f"{share_replayed(nodes):.1%}",

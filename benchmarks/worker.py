@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import call_cases, frame_cases, framework_cases, program_cases, state_cases
+from . import call_cases, frame_cases, framework_cases, fusion_cases, program_cases, state_cases
 from .case import Arrays, Case
 from .trace import trace
 
@@ -15,7 +15,7 @@ ROUND_SECONDS = 0.05
 
 
 def all_cases() -> dict[str, Case]:
-    modules = call_cases, state_cases, framework_cases, program_cases, frame_cases
+    modules = call_cases, fusion_cases, state_cases, framework_cases, program_cases, frame_cases
     return {case.name: case for module in modules for case in module.build_cases()}
 
 
