@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = list[NDArray[Any]]
-UNTUNED = "Networks that fusion was not tuned on"
+UNTUNED = "Other networks"
 
 
 class Runner(ABC):

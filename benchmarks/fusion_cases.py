@@ -1,4 +1,4 @@
-"""What fusion gains on networks that it was not tuned on, and what it costs at load."""
+"""What fusion gains on other networks, and what it costs at load."""
 
 from collections.abc import Callable
 from functools import partial

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import matplotlib
@@ -99,9 +99,10 @@ def write(results: Result) -> None:
     _draw_chart([case for case in cases if "NumPy" in case["runners"]], results["machine"]["card"])
     template = (HERE / "performance_template.md").read_text()
     nodes: Counter[str] = Counter(results["node_suite"])
+    gains = [_ratio(case, "fuse=False") for case in cases if case["group"] == UNTUNED]
     page = template.format(
         times=_time_tables(cases),
-        untuned=f"{geometric_mean(_ratio(case, 'fuse=False') for case in cases if case['group'] == UNTUNED):.2f}x",
+        untuned=f"{geometric_mean(gains):.2f}x (target 1.5x), and the median {median(gains):.2f}x",
         resources=_resource_table(cases),
         nodes=_table(["Cases", "Outcome"], [[str(count), outcome] for outcome, count in nodes.most_common()]),
         share_replayed=f"{share_replayed(nodes):.1%}",

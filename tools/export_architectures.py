@@ -1,4 +1,4 @@
-"""Export the networks on which fusion is timed but was not tuned: export_architectures.py FOLDER
+"""Export the further networks on which fusion is timed: export_architectures.py FOLDER
 
 Their weights are seeded. Half go through torch's TorchScript exporter, and half through its dynamo one.
 """
