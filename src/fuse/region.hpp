@@ -28,6 +28,7 @@ struct Region {
   struct Slot {
     bool is_shared = false;
     bool is_read_on_host = false;
+    std::size_t last_step = 0;
   };
 
   struct Step {
@@ -35,6 +36,8 @@ struct Region {
     model::Node node;
     bool follows_from_shapes;
     bool must_stay_on_host = false;
+    // The same number for steps with the same operator and attributes.
+    std::size_t operation = 0;
     std::vector<std::optional<std::size_t>> inputs = {};
     std::vector<std::size_t> outputs = {};
   };

@@ -23,6 +23,8 @@ struct Constant {
   std::optional<Dims> shape;
   // Only for one that is in the file itself, with at most kMostRead elements.
   std::optional<std::vector<std::byte>> bytes = std::nullopt;
+
+  friend bool operator==(const Constant&, const Constant&) = default;
 };
 
 struct Node;

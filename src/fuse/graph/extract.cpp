@@ -33,6 +33,10 @@ Dims filter_order(const model::Node& node, const Dims& shape) {
   return is_depthwise ? Dims{2, 3, 1, 0} : channels_last(count_window_axes(node) + 2);
 }
 
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 class Extractor {
  public:
   explicit Extractor(const Survey& survey) : survey_(survey) { region.operator_set = survey.operator_set(); }
@@ -42,6 +46,7 @@ class Extractor {
     for (std::size_t port = 0; port < entry.reads.size(); ++port) {
       step.inputs.push_back(entry.reads[port].empty() ? std::nullopt : std::optional(find_slot(entry, port)));
     }
+    step.operation = find_operation(*entry.node);
     for (const std::string& name : entry.node->outputs) step.outputs.push_back(made_[name] = add_slot());
     region.steps.push_back(std::move(step));
   }
@@ -58,6 +63,15 @@ class Extractor {
     return region.slots.size() - 1;
   }
 
+  std::size_t find_operation(const model::Node& node) {
+    const auto is_like = [&](const model::Node* known) {
+      return known->type == node.type && known->attributes == node.attributes;
+    };
+    const auto index = static_cast<std::size_t>(std::ranges::find_if(operations_, is_like) - operations_.begin());
+    if (index == operations_.size()) operations_.push_back(&node);
+    return index;
+  }
+
   std::size_t find_slot(const Survey::Entry& entry, std::size_t port) {
     const std::string& name = entry.reads[port];
     if (const auto made = made_.find(name); made != made_.end()) return made->second;
@@ -67,7 +81,8 @@ class Extractor {
     // A kernel takes one number as an argument. More are better read from ORT's copy than uploaded on each run.
     const bool is_number = fact.shape.product() == 1 && entry.rule->kind != Rule::Kind::product;
     if (fact.origin == Origin::known && (entry.origin == Origin::shapes || entry.reads_on_host(port) || is_number)) {
-      const auto [found, is_new] = constants_.try_emplace(name, region.slots.size());
+      const auto [found, is_new] =
+          constants_.try_emplace(text(*fact.type, fact.shape, as_text(fact.bytes)), region.slots.size());
       if (is_new) region.constants.push_back({*fact.type, fact.shape, fact.bytes, add_slot()});
       return found->second;
     }
@@ -82,7 +97,8 @@ class Extractor {
 
   const Survey& survey_;
   std::unordered_map<std::string, std::size_t> made_;
-  std::unordered_map<std::string, std::size_t> constants_;
+  std::unordered_map<std::string, std::size_t> constants_;  // by their contents
+  std::vector<const model::Node*> operations_;
   std::map<std::pair<std::string, bool>, std::size_t> inputs_;
 };
 
@@ -104,7 +120,9 @@ void decide_storage(Region& region) {
     const std::size_t group = joins ? *readers.begin() : index;
     for (std::size_t port = 0; port < step.inputs.size(); ++port) {
       const char letter = step.rule->letter(port);
-      if (!step.inputs[port] || letter == 'S') continue;
+      if (!step.inputs[port]) continue;
+      region.slots[*step.inputs[port]].last_step = std::max(region.slots[*step.inputs[port]].last_step, index);
+      if (letter == 'S') continue;
       groups[*step.inputs[port]].insert(group);
       if (step.must_stay_on_host || letter == 'H' || letter == 'h')
         region.slots[*step.inputs[port]].is_read_on_host = true;

@@ -28,8 +28,11 @@ struct NodeCall {
   Value number(float value) const { return host_number(input().type(), value); }
 
   template <class... Operands>
-  Value operator()(Function function, const Operands&... operands) const {
-    return builder.apply(function, {operands...});
+  Value operator()(Function function, Operands&&... operands) const {
+    std::vector<Value> all;
+    all.reserve(sizeof...(operands));
+    (all.push_back(std::forward<Operands>(operands)), ...);
+    return builder.apply(function, std::move(all));
   }
 };
 

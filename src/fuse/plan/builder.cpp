@@ -176,6 +176,8 @@ Value Builder::apply(Function function, std::vector<Value> operands) {
   const bool is_sharp = function == Function::cast || is_comparison(function) || function == Function::round_down ||
                         function == Function::round_up;
   std::size_t terms = 0;
+  result.arrays.reserve(operands[0].arrays.size() + operands.back().arrays.size());
+  result.terms.reserve(operands[0].terms.size() + operands.back().terms.size() + 1);
   Term term{function, is_comparison(function) ? ElementType::boolean : operands.back().type()};
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Value& operand = operands[i];
@@ -193,7 +195,7 @@ Value Builder::apply(Function function, std::vector<Value> operands) {
     // Between 16-bit operators we keep float's precision, but a comparison must see what ORT's would.
     if (is_sharp && !operand.is_array()) operand = rounded(std::move(operand));
     if (operand.row_length) result.row_length = operand.row_length;
-    term.operands[i] = result.absorb(broadcast(operand, result.shape));
+    term.operands[i] = result.absorb(operand);
     terms = std::max(terms, operand.terms.size());
   }
   if (result.arrays.size() > kMostArrays || result.terms.size() > kMostTerms ||
@@ -207,7 +209,9 @@ Value Builder::apply(Function function, std::vector<Value> operands) {
 
 Value Builder::cast(Value value, ElementType type) {
   if (value.type() == type) return value;
-  Value result = apply(Function::cast, {std::move(value)});
+  std::vector<Value> operands;
+  operands.push_back(std::move(value));
+  Value result = apply(Function::cast, std::move(operands));
   result.terms.back().type = type;
   return result;
 }

@@ -34,6 +34,9 @@ class TaskWriter {
  public:
   template <class Shape>
   explicit TaskWriter(const Shape& shape) {
+    constexpr std::size_t kUsualBytes = 1000;
+    step_.arguments.reserve(kUsualBytes);
+    step_.source.reserve(kUsualBytes);
     step_.blocks = shape.blocks;
     append(shape);
   }

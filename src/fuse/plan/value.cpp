@@ -4,9 +4,9 @@ namespace zerobind::fuse {
 namespace {
 
 template <class Item>
-int add_once(std::vector<Item>& items, const Item& item) {
+int add_once(std::vector<Item>& items, Item item) {
   const auto position = static_cast<int>(std::ranges::find(items, item) - items.begin());
-  if (position == std::ssize(items)) items.push_back(item);
+  if (position == std::ssize(items)) items.push_back(std::move(item));
   return position;
 }
 
@@ -14,7 +14,9 @@ int add_once(std::vector<Item>& items, const Item& item) {
 
 Value Value::of(Array array, const Dims& shape) {
   const Term load{Function::load, array.type, {-1, -1, -1}, 0};
-  return {shape, {std::move(array)}, {load}};
+  Value value{shape, {}, {load}};
+  value.arrays.push_back(std::move(array));
+  return value;
 }
 
 bool Value::has_deferred_work() const {
@@ -35,7 +37,11 @@ int Value::absorb(const Value& other) {
   std::vector<int> places;
   places.reserve(other.terms.size());
   for (Term term : other.terms) {
-    if (term.array >= 0) term.array = add_once(arrays, other.arrays[static_cast<std::size_t>(term.array)]);
+    if (term.array >= 0) {
+      Array array = other.arrays[static_cast<std::size_t>(term.array)];
+      if (other.rank() < rank()) array.strides = with(filled(rank() - other.rank(), 0), array.strides);
+      term.array = add_once(arrays, std::move(array));
+    }
     for (int& operand : term.operands) operand = operand < 0 ? operand : places[static_cast<std::size_t>(operand)];
     places.push_back(add_once(terms, term));
   }

@@ -86,7 +86,7 @@ struct Value {
   bool has_one_value_in_each_row() const { return row_length && shape[rank() - 1] != *row_length; }
   // What its arrays lie over.
   Dims space() const;
-  // Adds the other's terms, once each, and returns where its result is.
+  // Adds the other's terms, once each and broadcast to this shape, and returns where its result is.
   int absorb(const Value& other);
 };
 
