@@ -19,6 +19,9 @@ target_include_directories(api_tests PRIVATE api/deepstream)
 target_link_options(api_tests PRIVATE LINKER:--wrap=_Znwm)
 add_dependencies(api_tests test_models)
 
+add_library(nvtx_recorder MODULE api/nvtx_recorder.c)
+target_include_directories(nvtx_recorder SYSTEM PRIVATE "${CUDA_INCLUDE}")
+
 add_executable(fuzz_descriptors fuzz/descriptors.cpp)
 target_link_libraries(fuzz_descriptors PRIVATE zerobind_core)
 target_compile_options(fuzz_descriptors PRIVATE ${warnings})

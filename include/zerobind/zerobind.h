@@ -58,6 +58,10 @@ ZB_API const char* zb_version(void);
 ZB_API const char* zb_last_error(void);
 /* Adds a folder in which to look for ONNX Runtime and NVIDIA's libraries. Call it before the first session. */
 ZB_API zb_status zb_add_library_directory(const char* directory);
+/* Receives ONNX Runtime's log lines, from any thread, and must not call zerobind. Severity is 0 for verbose, then info,
+ * warning, error and fatal. Lines start at warnings, or at a session's log_severity_level. Call it before the first
+ * session. With no handler, sessions are silent. */
+ZB_API void zb_set_log_handler(void (*handler)(int severity, const char* message));
 /* "cpu", "cuda" or "cuda:N". */
 ZB_API zb_status zb_device_from_name(const char* name, DLDevice* device);
 /* Where the memory at an address is. It starts CUDA. */

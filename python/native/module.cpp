@@ -1,4 +1,5 @@
 #include "frames.hpp"
+#include "logging.hpp"
 #include "session.hpp"
 #include "state.hpp"
 #include "tensor.hpp"
@@ -27,6 +28,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = zb_version();
   module.def("add_library_directory", [](const nb::bytes& path) { check(zb_add_library_directory(path.c_str())); });
   module.def("diagnose", diagnose);
+  forward_log_lines();
   bind_tensor(module);
   bind_session(module);
   bind_state(module);

@@ -1,3 +1,4 @@
+#include "base/log.hpp"
 #include "capi/boundary.hpp"
 #include "device/cuda/pointers.hpp"
 #include "environment/libraries.hpp"
@@ -43,6 +44,8 @@ const char* zb_last_error() { return last_error.c_str(); }
 zb_status zb_add_library_directory(const char* directory) {
   return guarded([&] { add_library_directory(&required(directory, "directory")); });
 }
+
+void zb_set_log_handler(void (*handler)(int, const char*)) { set_log_handler(handler); }
 
 zb_status zb_diagnose(const zb_finding** findings, size_t* count) {
   return guarded([&] {

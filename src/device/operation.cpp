@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/trace.hpp"
 #include "device/cuda/callers_graph.hpp"
 
 namespace zerobind {
@@ -157,6 +158,7 @@ std::size_t Operation::copy_stack(std::span<const View> to, std::span<const View
 void Operation::copy(const View& to, const View& from) { copy(std::span(&to, 1), std::span(&from, 1)); }
 
 void Operation::copy(std::span<const View> to, std::span<const View> from) {
+  const Traced traced("zerobind copy");
   std::vector<Segment> batch;
   std::vector<std::pair<const View*, View>> to_spread;
   bool downloaded = false;

@@ -1,11 +1,21 @@
 #include "ort/api.hpp"
 
+#include "base/log.hpp"
 #include "environment/finding.hpp"
 #include "environment/libraries.hpp"
 #include "environment/ort_library.hpp"
 
 namespace zerobind::ort {
 namespace {
+
+void pass_on(void* /*context*/, OrtLoggingLevel severity, const char* /*category*/, const char* /*id*/,
+             const char* /*place*/, const char* message) {
+  const LogHandler handler = log_handler();
+  // We cause these ourselves, by reading the optimised graph and by taking constants into fused operators.
+  const std::string_view line = message;
+  const bool is_our_doing = line.starts_with("Serializing optimized model") || line.starts_with("Removing initializer");
+  if (handler != nullptr && !is_our_doing) ignoring_errors([&] { handler(severity, message); });
+}
 
 Runtime* start() {
   constexpr int kOldestApi = 24;
@@ -20,7 +30,9 @@ Runtime* start() {
         "Run `pip install --upgrade onnxruntime-gpu`.");
   }
   Ort::InitApi(get_base()->GetApi(kOldestApi));
-  return new Runtime{Ort::Env(ORT_LOGGING_LEVEL_ERROR, "zerobind"), version, minor};
+  Ort::Env env = log_handler() != nullptr ? Ort::Env(ORT_LOGGING_LEVEL_WARNING, "zerobind", pass_on, nullptr)
+                                          : Ort::Env(ORT_LOGGING_LEVEL_ERROR, "zerobind");
+  return new Runtime{std::move(env), version, minor};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 
 namespace zerobind::ort {
 namespace {
@@ -95,8 +96,8 @@ void apply(Ort::SessionOptions& options, const std::string& key, const std::stri
 
 Ort::SessionOptions make_session_options(const model::Pairs& chosen) {
   Ort::SessionOptions options;
-  // Every failure comes back as an error with the same words.
-  options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  // Every failure comes back as an error with the same words, so the terminal needs none of it.
+  options.SetLogSeverityLevel(log_handler() != nullptr ? ORT_LOGGING_LEVEL_WARNING : ORT_LOGGING_LEVEL_FATAL);
   for (const auto& [key, value] : chosen) {
     refuse_unsafe_session_option(key);
     try {

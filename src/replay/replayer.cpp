@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/scope_exit.hpp"
+#include "base/trace.hpp"
 #include "replay/recorder.hpp"
 
 namespace zerobind::replay {
@@ -104,6 +105,7 @@ void Replayer::run_and_record(Operation& operation, Entry& entry, std::shared_pt
     std::optional<ort::Engine::Turn> turn(std::in_place, engine_, operation.stream());
     run_ordinarily(*turn, operation, inputs, outputs);
     try {
+      const Traced traced("zerobind recording");
       Recorder recorder(operation, engine_, std::move(lane), inputs, outputs);
       recorder.capture(*turn);
       turn.reset();

@@ -1,5 +1,6 @@
 #include "session/session.hpp"
 
+#include "base/trace.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "fuse/rewrite.hpp"
 #include "ort/setup.hpp"
@@ -85,6 +86,7 @@ Session::~Session() {
 }
 
 void Session::run(Operation& operation, const Call& call) {
+  const Traced traced("zerobind call");
   check_call(call, interface(), device_.id());
   const Operands inputs = place_inputs(operation, call);
   Operands outputs(call.outputs.size());
