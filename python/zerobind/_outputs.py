@@ -36,10 +36,13 @@ class Outputs:
         return f"Outputs({', '.join(f'{name}={value!r}' for name, value in self.items())})"
 
     def keys(self) -> KeysView[str]:
+        """The outputs' names."""
         return self._positions.keys()
 
     def values(self) -> list[Any]:
+        """The arrays, in the order of keys()."""
         return list(self._values)
 
     def items(self) -> list[tuple[str, Any]]:
+        """Each name with its array."""
         return [(name, self._values[position]) for name, position in self._positions.items()]

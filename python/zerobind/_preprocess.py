@@ -21,6 +21,7 @@ class Preprocess(_native.Preprocess):
 
     Call it with a `Frame`, a list of them, or one and `regions=`; `out=` and `stream=` are as for a session. Each
     value is `(level * scale - mean) / std`, where `scale` is by default 1/255, or 1 for uint8. Threads may share it.
+    It pickles as its arguments.
     """
 
     __module__ = "zerobind"
@@ -45,18 +46,26 @@ class Preprocess(_native.Preprocess):
         check_output_type(output_type)
         if not all(isinstance(side, numbers.Integral) and abs(side) < 2**63 for side in (width, height)):
             raise InputError(f"expected whole numbers for the width and height, got {width!r} and {height!r}")
-        super().__init__(
-            width,
-            height,
-            str(device),
-            str(fit).lower(),
-            str(channels).lower(),
-            str(layout).lower(),
-            type_name(dtype),
-            bool(antialias),
-            scale,
-            _per_channel(mean, "mean"),
-            _per_channel(std, "std"),
-            _per_channel(fill, "fill"),
-            output_type,
-        )
+        self._recipe: dict[str, Any] = {
+            "width": width,
+            "height": height,
+            "device": str(device),
+            "fit": str(fit).lower(),
+            "channels": str(channels).lower(),
+            "layout": str(layout).lower(),
+            "dtype": type_name(dtype),
+            "antialias": bool(antialias),
+            "scale": scale,
+            "mean": _per_channel(mean, "mean"),
+            "std": _per_channel(std, "std"),
+            "fill": _per_channel(fill, "fill"),
+            "output_type": output_type,
+        }
+        super().__init__(**self._recipe)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Preprocess.__init__(self, **state["_recipe"])
+        vars(self).update(state)

@@ -18,6 +18,8 @@ class TensorSpec(NamedTuple):
 
 
 class ModelMetadata(NamedTuple):
+    """As ONNX Runtime's class of this name."""
+
     producer_name: str
     graph_name: str
     domain: str
@@ -49,7 +51,7 @@ class Session(_native.Session):
     """An ONNX model on one device. Call it with arrays, by position, by name or in a mapping.
 
     `out=` takes memory for the outputs and `stream=` a CUDA stream. One output is returned bare, and several as
-    `Outputs`. Threads may share a session.
+    `Outputs`. Threads may share a session. It pickles as its arguments, and loads the model again when unpickled.
     """
 
     __module__ = "zerobind"
@@ -72,15 +74,35 @@ class Session(_native.Session):
         check_output_type(output_type)
         if not 0 <= replay_memory < 2**63:
             raise InputError(f"replay_memory: expected a number of bytes, got {replay_memory!r}")
+        source = _as_source(model)
+        options = _as_text(session_options, "session_options"), _as_text(provider_options, "provider_options")
         super().__init__(
-            _as_source(model),
+            source,
             str(device),
             (0 if replay and replay_memory >= 1 else _native.NO_REPLAY) | (0 if fuse else _native.NO_FUSION),
             int(replay_memory),
-            _as_text(session_options, "session_options"),
-            _as_text(provider_options, "provider_options"),
+            *options,
             output_type,
         )
+        self._recipe: dict[str, Any] = {
+            "model": source
+            if isinstance(source, bytes) or os.path.isabs(source)
+            else os.path.join(os.getcwd(), source),
+            "device": str(device),
+            "output_type": output_type,
+            "replay": replay,
+            "fuse": fuse,
+            "replay_memory": replay_memory,
+            "session_options": options[0],
+            "provider_options": options[1],
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Session.__init__(self, **state["_recipe"])
+        vars(self).update(state)
 
     def stateful(
         self,
@@ -99,6 +121,7 @@ class Session(_native.Session):
         return State(self, pairs, initial, returns, batch_axis, bucket, output_type)
 
     def get_inputs(self) -> list[TensorSpec]:
+        """The inputs that have no default value."""
         return [TensorSpec(*fields) for *fields, has_default in self._inputs() if not has_default]
 
     def get_overridable_initializers(self) -> list[TensorSpec]:
@@ -106,7 +129,9 @@ class Session(_native.Session):
         return [TensorSpec(*fields) for *fields, has_default in self._inputs() if has_default]
 
     def get_outputs(self) -> list[TensorSpec]:
+        """In the order in which a call returns them."""
         return [TensorSpec(*fields) for *fields, _ in self._outputs()]
 
     def get_modelmeta(self) -> ModelMetadata:
+        """What the file says about itself."""
         return ModelMetadata(*self._metadata())
