@@ -16,7 +16,7 @@ export PATH := $(abspath $(VENV))/bin:$(DOTNET_ROOT):$(PATH)
 export ZEROBIND_MODELS ?= $(abspath $(BUILD))/models
 export ZEROBIND_PROGRAMS := $(abspath $(NATIVE))/bin
 
-.PHONY: demo test sanitize lint format bench models develop dotnet nuget install
+.PHONY: demo test package sanitize lint format bench models develop dotnet nuget install
 
 demo: $(VENV)/demo.group develop
 	python examples/demo.py
@@ -25,6 +25,9 @@ test: export ZEROBIND_OLD_ORT = $(OLD_ORT)/onnxruntime/capi/libonnxruntime.so.1.
 test: $(VENV)/test.group $(OLD_ORT)/complete dotnet models
 	python -m pytest
 	ZEROBIND_ORT_LIBRARY=$$ZEROBIND_OLD_ORT python -m pytest -m 'not gpu' tests/python/test_{loading,calls,shapes,state}.py
+
+package: $(VENV)/package.group
+	tests/package.sh
 
 sanitize: $(VENV)/demo.group $(BUILD)/clang/complete
 	tests/sanitize.sh $(BUILD)
