@@ -102,8 +102,8 @@ def main(words: list[str] | None = None) -> int:
     parser = _make_parser()
     arguments, rest = parser.parse_known_args(words)
     # argparse leaves over the files that follow an option.
-    if rest and ("inputs" not in arguments or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if unknown := [word for word in rest if word.startswith("-") or "inputs" not in arguments]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if rest:
         arguments.inputs += rest
     try:
