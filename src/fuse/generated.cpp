@@ -8,15 +8,9 @@ namespace zerobind::fuse {
 
 bool has_tf32_instructions(Device& device) { return static_cast<CudaDevice&>(device).architecture() >= 80; }
 
-void load_kernels(Device& device, Schedule& schedule) {
-  std::vector<std::string> sources;
-  for (Step& step : schedule.steps()) {
-    if (auto* kernel = std::get_if<KernelStep>(&step)) sources.push_back(std::move(kernel->source));
-  }
+std::vector<void*> load_kernels(Device& device, std::span<const std::string> sources) {
   const auto functions = static_cast<CudaDevice&>(device).generated_kernels(sources);
-  for (auto function = functions.begin(); Step& step : schedule.steps()) {
-    if (auto* kernel = std::get_if<KernelStep>(&step)) kernel->function = *function++;
-  }
+  return {functions.begin(), functions.end()};
 }
 
 void start_kernel(Device& device, Stream stream, const KernelStep& step, std::vector<std::byte> arguments) {

@@ -1,4 +1,4 @@
-// Runs the kernels whose source a plan has written.
+// Loads and starts the kernels that a plan asks for.
 #pragma once
 
 #include "device/device.hpp"
@@ -7,8 +7,7 @@
 namespace zerobind::fuse {
 
 bool has_tf32_instructions(Device& device);
-// Gives each kernel step its function in place of its source.
-void load_kernels(Device& device, Schedule& schedule);
+std::vector<void*> load_kernels(Device& device, std::span<const std::string> sources);
 void start_kernel(Device& device, Stream stream, const KernelStep& step, std::vector<std::byte> arguments);
 
 }  // namespace zerobind::fuse

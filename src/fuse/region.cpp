@@ -82,13 +82,13 @@ class Planner {
       return;
     }
     builder_.keep_on_host(step.must_stay_on_host);
-    NodeCall call{builder_, step.node, region_.operator_set, {}};
-    call.inputs.reserve(step.inputs.size());
-    for (const auto slot : step.inputs) call.inputs.push_back(slot ? values_[*slot].get() : nullptr);
-    std::vector<Value> results = step.rule->evaluate_all(call);
-    for (std::size_t i = 0; i < results.size(); ++i) {
+    inputs_.clear();
+    for (const auto slot : step.inputs) inputs_.push_back(slot ? values_[*slot].get() : nullptr);
+    NodeCall call{builder_, step.node, region_.operator_set, inputs_};
+    Value first = step.rule->evaluate(call);
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
       const std::size_t slot = step.outputs[i];
-      Value& value = *(values_[slot] = share(std::move(results[i])));
+      Value& value = *(values_[slot] = share(std::move(i == 0 ? first : call.more_outputs[i - 1])));
       if (region_.slots[slot].is_shared || (step.follows_from_shapes && builder_.suits_host(value.shape)))
         builder_.store(value);
       if (const auto port = ports_[slot]) write_output(*port, value);
@@ -119,7 +119,9 @@ class Planner {
   std::vector<std::shared_ptr<Value>> values_;
   std::map<const Value*, std::shared_ptr<Value>> sizes_;
   std::map<Integers, std::shared_ptr<Value>> known_;
+  // Members only so that their memory is reused.
   Integers key_;
+  std::vector<Value*> inputs_;
   std::vector<std::optional<std::size_t>> ports_;  // of the slots that are outputs
 };
 

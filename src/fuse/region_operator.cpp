@@ -1,6 +1,7 @@
 #include "fuse/region_operator.hpp"
 
 #include <list>
+#include <map>
 
 #include "device/program.hpp"
 #include "fuse/generated.hpp"
@@ -45,7 +46,8 @@ class Run {
   }
 
   void queue(const KernelStep& step) const {
-    std::vector<std::byte> arguments = step.arguments;
+    std::vector<std::byte> arguments(step.form.task_bytes * step.form.capacity);
+    std::ranges::copy(step.arguments, arguments.begin());
     for (const auto& [offset, address] : step.addresses) write_word(arguments, offset, address_of(find(address)));
     start_kernel(call_.device(), call_.stream(), step, std::move(arguments));
   }
@@ -99,15 +101,35 @@ class RegionOperator {
     }
     const auto plan_convolution = [&](const Convolution& convolution) { return convolutions_->plan(convolution); };
     RegionPlan plan = plan_region(region_, shapes, {allows_tf32_, has_tf32_instructions(device), plan_convolution});
-    load_kernels(device, plan.schedule);
+    find_kernels(device, plan.schedule);
     if (recent_.size() == kMostPlans) recent_.pop_back();
     return recent_.emplace_front(std::move(shapes), std::move(plan)).second;
+  }
+
+  // Those that are new are loaded together, so that they compile at once.
+  void find_kernels(Device& device, Schedule& schedule) {
+    std::vector<KernelStep*> missing;
+    std::vector<std::string> sources;
+    for (Step& step : schedule.steps()) {
+      auto* kernel = std::get_if<KernelStep>(&step);
+      if (kernel == nullptr) continue;
+      if (const auto found = functions_.find(kernel->form); found != functions_.end()) {
+        kernel->function = found->second;
+      } else {
+        missing.push_back(kernel);
+        sources.push_back(write_source(kernel->form));
+      }
+    }
+    if (missing.empty()) return;
+    const std::vector<void*> loaded = load_kernels(device, sources);
+    for (std::size_t i = 0; i < missing.size(); ++i) missing[i]->function = functions_[missing[i]->form] = loaded[i];
   }
 
   Region region_;
   bool allows_tf32_;
   std::shared_ptr<Convolutions> convolutions_;
   std::list<Known> recent_;
+  std::map<KernelForm, void*> functions_;
 };
 
 }  // namespace

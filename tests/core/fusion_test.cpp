@@ -52,10 +52,10 @@ std::string launches(const Schedule& schedule) {
       kinds.emplace_back(std::holds_alternative<GemmStep>(step) ? "cuBLAS" : "cuDNN");
       continue;
     }
-    for (const int architecture : {kernel->source.find("Tile<") == std::string::npos ? 75 : 80, 90})
-      EXPECT_TRUE(compile_cuda(kernel->source, architecture).starts_with("\177ELF"));
-    const std::size_t start = kernel->source.find("Task = ") + 7;
-    kinds.push_back(kernel->source.substr(start, kernel->source.find('<', start) - start));
+    const std::string& task = kernel->form.task;
+    for (const int architecture : {task.starts_with("Tile<") ? 80 : 75, 90})
+      EXPECT_TRUE(compile_cuda(write_source(kernel->form), architecture).starts_with("\177ELF"));
+    kinds.push_back(task.substr(0, task.find('<')));
   }
   return join(kinds);
 }
@@ -73,11 +73,12 @@ TEST(Partition, LeavesWhatWouldGainNothing) {
 TEST(Partition, LeavesANodeThatIsNotExactlyAsExpected) {
   const model::Graph sound = graph_of({"a Neg x", "b Add a z", "y Relu b"}, {{"x", {}}, {"z", {}}});
   ASSERT_EQ(levels(sound)[1], 1);
-  std::vector<model::Graph> changed(4, sound);
+  std::vector<model::Graph> changed(5, sound);
   changed[0].nodes[1].attributes["axis"] = std::int64_t{0};
   changed[1].nodes[1].domain = "elsewhere";
   changed[2].nodes[1].inputs.emplace_back("x");
   changed[3].types["z"] = ElementType::float16;
+  changed[4].nodes[1].inputs.emplace_back();
   for (const model::Graph& graph : changed) EXPECT_EQ(levels(graph)[1], 0);
 }
 
@@ -115,7 +116,7 @@ TEST(Plan, GivesAConvolutionItsBiasResidualAndRelu) {
 
 TEST(Plan, KeepsNamesAndSizesOutOfSource) {
   const auto source = [](const std::string& name, std::int64_t size) {
-    return std::get<KernelStep>(plan({"a Neg " + name, "y Exp a"}, {{name, {size}}}).steps()[0]).source;
+    return write_source(std::get<KernelStep>(plan({"a Neg " + name, "y Exp a"}, {{name, {size}}}).steps()[0]).form);
   };
   EXPECT_EQ(source("x", 5), source("\";evil();", 123456));
 }

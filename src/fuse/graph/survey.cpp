@@ -109,14 +109,16 @@ std::vector<Fact> Survey::fold(const Entry& entry) const try {
   Builder builder(unused, abilities);
   std::vector<Value> inputs;
   inputs.reserve(entry.reads.size());
-  NodeCall call{builder, *entry.node, operator_set_, {}};
+  std::vector<Value*> given;
   for (const std::string& name : entry.reads) {
     const Fact& input = fact(name);
-    call.inputs.push_back(name.empty() ? nullptr
-                                       : &inputs.emplace_back(host_value(*input.type, input.shape, input.bytes)));
+    given.push_back(name.empty() ? nullptr : &inputs.emplace_back(host_value(*input.type, input.shape, input.bytes)));
   }
+  NodeCall call{builder, *entry.node, operator_set_, given};
+  std::vector values{entry.rule->evaluate(call)};
+  values.insert(values.end(), call.more_outputs.begin(), call.more_outputs.end());
   std::vector<Fact> results;
-  for (Value& value : entry.rule->evaluate_all(call)) {
+  for (const Value& value : values) {
     if (!builder.suits_host(value.shape) || !value.is_on_host()) return {};
     const Value dense = host_value(value.type(), value.shape, {});
     builder.assign(dense.arrays[0], value);

@@ -9,10 +9,7 @@ using enum Function;
 
 template <Function kFunction>
 Value of_inputs(NodeCall& call) {
-  std::vector<Value> operands;
-  operands.reserve(call.inputs.size());
-  for (const Value* input : call.inputs) operands.push_back(*input);
-  return call.builder.apply(kFunction, std::move(operands));
+  return call.builder.apply(kFunction, call.inputs);
 }
 
 template <Function kFunction>
@@ -23,7 +20,7 @@ Value swapped(NodeCall& call) {
 template <Function kFunction>
 Value folded(NodeCall& call) {
   Value result = call.input();
-  for (const Value* input : std::span(call.inputs).subspan(1)) result = call(kFunction, result, *input);
+  for (const Value* input : call.inputs.subspan(1)) result = call(kFunction, result, *input);
   return result;
 }
 

@@ -18,7 +18,7 @@ bool suits(char letter, ElementType type) {
     case 'h':
       return is_index || type == ElementType::float32;
     default:
-      return letter != 0 && can_hold(type);
+      return can_hold(type);
   }
 }
 
@@ -28,6 +28,7 @@ bool takes_inputs(const Rule& rule, const model::Node& node, std::span<const std
   if (node.inputs.size() < std::max<std::size_t>(required, 1)) return false;
   std::optional<ElementType> shared;
   for (std::size_t port = 0; port < types.size(); ++port) {
+    if (rule.letter(port) == 0) return false;
     if (node.inputs[port].empty() && port >= required) continue;
     const auto type = types[port];
     if (!type || !suits(rule.letter(port), *type)) return false;
@@ -61,12 +62,6 @@ char Rule::letter(std::size_t port) const {
   if (inputs.ends_with('*')) return inputs[0];
   const std::size_t place = port + (port >= inputs.find('?') ? 1 : 0);
   return place < inputs.size() ? inputs[place] : '\0';
-}
-
-std::vector<Value> Rule::evaluate_all(NodeCall& call) const {
-  Value first = evaluate(call);
-  call.more_outputs.insert(call.more_outputs.begin(), std::move(first));
-  return std::move(call.more_outputs);
 }
 
 const Rule* find_rule(const model::Node& node, std::span<const std::optional<ElementType>> types) {

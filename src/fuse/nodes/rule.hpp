@@ -13,7 +13,7 @@ struct NodeCall {
   Builder& builder;
   const model::Node& node;
   std::int64_t operator_set;
-  std::vector<Value*> inputs;  // null for one that is left out
+  std::span<Value* const> inputs;  // null for one that is left out
   // After the first, which the rule returns.
   std::vector<Value> more_outputs = {};
 
@@ -27,13 +27,7 @@ struct NodeCall {
   // A scalar of the first input's type.
   Value number(float value) const { return host_number(input().type(), value); }
 
-  template <class... Operands>
-  Value operator()(Function function, Operands&&... operands) const {
-    std::vector<Value> all;
-    all.reserve(sizeof...(operands));
-    (all.push_back(std::forward<Operands>(operands)), ...);
-    return builder.apply(function, std::move(all));
-  }
+  Value operator()(Function function, const auto&... operands) const { return builder.apply(function, operands...); }
 };
 
 // Both count negative axes from the end, and refuse those that are out of range.
@@ -67,7 +61,6 @@ struct Rule {
 
   // 0 past the last.
   char letter(std::size_t port) const;
-  std::vector<Value> evaluate_all(NodeCall& call) const;
   bool runs_on_host() const { return kind <= Kind::copy; }
 };
 

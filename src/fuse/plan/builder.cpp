@@ -44,6 +44,14 @@ std::optional<std::size_t> axis_to_split(const Dims& sizes, std::size_t splittab
   return threads >= kMostThreads ? std::optional(std::max_element(first, first + splittable) - first) : std::nullopt;
 }
 
+// A product is not computed twice, and all reductions are over the result's own rows.
+bool lies_over(const Value& operand, const Value& result) {
+  if (!operand.row_length) return operand.shape.product() == result.shape.product();
+  const std::int64_t last = from_end(result.shape, 1);
+  return without_last(operand.shape, 1).product() == without_last(result.shape, 1).product() &&
+         (last == 1 || last == operand.row_length) && (!result.row_length || result.row_length == operand.row_length);
+}
+
 bool is_comparison(Function function) { return function >= Function::equal && function <= Function::is_nan; }
 
 }  // namespace
@@ -112,7 +120,7 @@ void Builder::add_map(Loop loop) {
   }
   shape.blocks = static_cast<unsigned>(round_up(threads, kThreads) / kThreads);
   TaskWriter writer(shape);
-  writer.finish(schedule_, "map.cuh", "Map<" + writer.add(loop) + ">", true);
+  writer.finish(schedule_, "map.cuh", spell("Map<", writer.add(std::move(loop)), ">"), true);
 }
 
 void Builder::add_rows(Loop loop) {
@@ -141,7 +149,8 @@ void Builder::add_rows(Loop loop) {
   const std::int64_t rows_in_block = kThreads / team;
   TaskWriter writer(RowsShape{static_cast<unsigned>((rows + rows_in_block - 1) / rows_in_block), team});
   const char* keeps_columns = loop.value.has_one_value_in_each_row() ? ", false>" : ", true>";
-  writer.finish(schedule_, "rows.cuh", text("Rows<", writer.add(loop), ", ", fits ? wanted : 0, keeps_columns), false);
+  writer.finish(schedule_, "rows.cuh",
+                spell("Rows<", writer.add(std::move(loop)), ", ", fits ? wanted : 0, keeps_columns), false);
 }
 
 void Builder::replace_with_copy(Value& value, const Dims& order) {
@@ -167,51 +176,48 @@ void Builder::store(Value& value, const Dims& order) {
 }
 
 void Builder::store_unless_simple(Value& value) {
-  if (value.row_length || value.has_deferred_work()) store(value);
+  if (!value.is_simple()) store(value);
 }
 
-Value Builder::apply(Function function, std::vector<Value> operands) {
-  Value result{operands[0].shape, {}, {}};
-  for (const Value& operand : operands) result.shape = broadcast_shapes(result.shape, operand.shape);
+Value Builder::apply(Function function, std::span<const Value* const> given) {
+  Value result{given[0]->shape, {}, {}};
+  for (const Value* operand : given.subspan(1)) result.shape = broadcast_shapes(result.shape, operand->shape);
   const bool is_sharp = function == Function::cast || is_comparison(function) || function == Function::round_down ||
                         function == Function::round_up;
-  std::size_t terms = 0;
-  result.arrays.reserve(operands[0].arrays.size() + operands.back().arrays.size());
-  result.terms.reserve(operands[0].terms.size() + operands.back().terms.size() + 1);
-  Term term{function, is_comparison(function) ? ElementType::boolean : operands.back().type()};
+  result.arrays.reserve(given[0]->arrays.size() + given.back()->arrays.size());
+  result.terms.reserve(given[0]->terms.size() + given.back()->terms.size() + 1);
+  Term term{function, is_comparison(function) ? ElementType::boolean : given.back()->type()};
+  // An operand is copied only if it has to change.
+  std::array<const Value*, kMostOperands> places{};
+  std::array<std::optional<Value>, kMostOperands> copies;
+  const std::span operands(places.begin(), std::ranges::copy(given, places.begin()).out);
+  const auto own = [&](std::size_t i) -> Value& {
+    if (!copies[i]) operands[i] = &copies[i].emplace(*given[i]);
+    return *copies[i];
+  };
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    Value& operand = operands[i];
-    // A product is not computed twice, and all reductions are over the result's own rows.
-    const auto leading = [](const Dims& shape) { return without_last(shape, 1).product(); };
-    const std::int64_t last = result.rank() > 0 ? result.shape[result.rank() - 1] : 1;
-    const bool fits = operand.row_length ? leading(operand.shape) == leading(result.shape) &&
-                                               (last == 1 || last == *operand.row_length) &&
-                                               result.row_length.value_or(*operand.row_length) == *operand.row_length
-                                         : operand.shape.product() == result.shape.product();
-    if (!fits) store_unless_simple(operand);
+    if (!operands[i]->is_simple() && !lies_over(*operands[i], result)) store(own(i));
     // A launch finishes only one product.
     const auto is_another = [&](const Array& array) { return array.buffer->deferred && !result.reads(*array.buffer); };
-    if (result.has_deferred_work() && std::ranges::any_of(operand.arrays, is_another)) store(operand);
+    if (result.has_deferred_work() && std::ranges::any_of(operands[i]->arrays, is_another)) store(own(i));
     // Between 16-bit operators we keep float's precision, but a comparison must see what ORT's would.
-    if (is_sharp && !operand.is_array()) operand = rounded(std::move(operand));
-    if (operand.row_length) result.row_length = operand.row_length;
-    term.operands[i] = result.absorb(operand);
-    terms = std::max(terms, operand.terms.size());
+    if (is_sharp && !operands[i]->is_array()) round_as_stored(own(i));
+    if (operands[i]->row_length) result.row_length = operands[i]->row_length;
+    term.operands[i] = result.absorb(*operands[i]);
   }
   if (result.arrays.size() > kMostArrays || result.terms.size() > kMostTerms ||
       count_reductions(result) > kMostReductions) {
-    store(*std::ranges::find(operands, terms, [](const Value& operand) { return operand.terms.size(); }));
-    return apply(function, std::move(operands));
+    const auto longest = std::ranges::max_element(operands, {}, [](const Value* one) { return one->terms.size(); });
+    store(own(static_cast<std::size_t>(longest - operands.begin())));
+    return apply(function, operands);
   }
   result.terms.push_back(term);
   return result;
 }
 
-Value Builder::cast(Value value, ElementType type) {
+Value Builder::cast(const Value& value, ElementType type) {
   if (value.type() == type) return value;
-  std::vector<Value> operands;
-  operands.push_back(std::move(value));
-  Value result = apply(Function::cast, std::move(operands));
+  Value result = apply(Function::cast, value);
   result.terms.back().type = type;
   return result;
 }
@@ -232,7 +238,7 @@ Value Builder::reduce_long_rows(Function function, Value value) {
   Value total = reduce(function, reshape(parts, shape));
   if (length % kPart == 0) return total;
   const Value rest = reduce(function, sliced(std::move(value), last, length / kPart * kPart, length % kPart));
-  return apply(function == Function::sum ? Function::add : Function::larger, {std::move(total), rest});
+  return apply(function == Function::sum ? Function::add : Function::larger, total, rest);
 }
 
 Value Builder::reduce(Function function, Value value) {

@@ -49,8 +49,11 @@ class Builder {
   // Leaves it an expression if it is element-wise.
   void store_unless_simple(Value& value);
 
-  Value apply(Function function, std::vector<Value> operands);
-  Value cast(Value value, ElementType type);
+  Value apply(Function function, std::span<const Value* const> operands);
+  Value apply(Function function, const std::same_as<Value> auto&... operands) {
+    return apply(function, std::array{&operands...});
+  }
+  Value cast(const Value& value, ElementType type);
   // Over the last axis, which is left with size 1.
   Value reduce(Function function, Value value);
   Value reshape(Value& value, const Dims& shape);

@@ -22,9 +22,9 @@ Value flat_positions(Builder& builder, const Value& indices, const Dims& shape) 
     Value column = sliced(indices, rows.size(), static_cast<std::int64_t>(axis), 1);
     Value index = builder.cast(builder.reshape(column, rows), ElementType::int64);
     const Value size = number(shape[axis]);
-    index = builder.apply(choose, {builder.apply(less, {index, number(0)}), builder.apply(add, {index, size}), index});
-    index = builder.apply(smaller, {builder.apply(larger, {index, number(0)}), number(shape[axis] - 1)});
-    flat = builder.apply(add, {builder.apply(multiply, {flat, size}), index});
+    index = builder.apply(choose, builder.apply(less, index, number(0)), builder.apply(add, index, size), index);
+    index = builder.apply(smaller, builder.apply(larger, index, number(0)), number(shape[axis] - 1));
+    flat = builder.apply(add, builder.apply(multiply, flat, size), index);
   }
   return flat;
 }

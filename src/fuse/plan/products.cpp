@@ -129,10 +129,10 @@ class SmallProduct final : public DeferredProduct {
     writer.read(offsetof(ProductShape, right), b);
     Loop loop(value, to);
     loop.merge_axes(value.rank() - 1);
-    const std::string epilogue = writer.add(loop, 1, product.buffer.get());
+    const std::string epilogue = writer.add(std::move(loop), 1, product.buffer.get());
     const std::string kernel =
-        is_tiled ? text("Tile<", stored_name(a.type)) : text("Product<", stored_name(a.type), ", ", rows_together);
-    writer.finish(builder.schedule(), is_tiled ? "tile.cuh" : "product.cuh", text(kernel, ", ", epilogue, ">"), true);
+        is_tiled ? spell("Tile<", stored_name(a.type)) : spell("Product<", stored_name(a.type), ", ", rows_together);
+    writer.finish(builder.schedule(), is_tiled ? "tile.cuh" : "product.cuh", spell(kernel, ", ", epilogue, ">"), true);
     return true;
   }
 };
@@ -198,17 +198,20 @@ std::optional<Value> attend(Builder& builder, const Value& weights, Value values
   TaskWriter writer(AttentionShape{(rows + kThreads / team - 1) / (kThreads / team), team,
                                    threads_for(from_end(scores->left.shape, 1), kPack),
                                    threads_for(from_end(shape, 1), kPack)});
-  const auto add = [&](const Value& value, std::size_t inner_axes, std::optional<Array> destination = std::nullopt) {
-    Loop loop(value.is_array() ? value : rounded(value), std::move(destination));
-    loop.merge_axes(value.rank() - inner_axes);
-    return writer.add(loop, inner_axes, given->buffer.get());
+  const auto add = [&](Value value, std::size_t inner_axes, std::optional<Array> destination = std::nullopt) {
+    if (!value.is_array()) round_as_stored(value);
+    Loop loop(std::move(value), std::move(destination));
+    loop.merge_axes(loop.sizes.size() - inner_axes);
+    return writer.add(std::move(loop), inner_axes, given->buffer.get());
   };
   const std::array parts{
       add(scores->left, 1),
       add(repeated_for_each_query(transposed(scores->right, swapping_last_axes(shape.size())), queries), 2),
       add(weights, 1), add(repeated_for_each_query(std::move(values), queries), 2, to)};
   writer.finish(builder.schedule(), "attention.cuh",
-                text("Attention<", join(parts), keys <= team * kPack ? ", 1>" : ", 0>"), false);
+                spell("Attention<", parts[0], ", ", parts[1], ", ", parts[2], ", ", parts[3],
+                      keys <= team * kPack ? ", 1>" : ", 0>"),
+                false);
   return result;
 }
 

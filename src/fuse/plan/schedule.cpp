@@ -13,8 +13,8 @@ constexpr std::size_t kMostProducts = 4;
 bool join(KernelStep& earlier, KernelStep& step) {
   // Larger ones fill the GPU by themselves, and would start idle blocks for their companions.
   constexpr unsigned kMostBlocks = 2048;
-  if (earlier.count == earlier.capacity || std::max(earlier.blocks, step.blocks) > kMostBlocks ||
-      earlier.source != step.source)
+  if (earlier.count == earlier.form.capacity || std::max(earlier.blocks, step.blocks) > kMostBlocks ||
+      earlier.form != step.form)
     return false;
   for (auto& [offset, address] : step.addresses)
     earlier.addresses.emplace_back(earlier.arguments.size() + offset, std::move(address));
@@ -75,8 +75,6 @@ std::size_t Schedule::add_constant(std::span<const std::byte> bytes) {
 
 void Schedule::finish() {
   for (Step& step : steps_) {
-    if (auto* kernel = std::get_if<KernelStep>(&step))
-      kernel->arguments.resize(kernel->arguments.size() / kernel->count * kernel->capacity);
     auto* products = std::get_if<GemmStep>(&step);
     if (products == nullptr || products->operands.size() == 1) continue;
     products->table_offset = add_constant(std::array<std::byte, 3 * kMostProducts * sizeof(void*)>{});

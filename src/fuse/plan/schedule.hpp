@@ -1,12 +1,11 @@
 // The launches of one region for one set of shapes, as plain data.
 #pragma once
 
-#include <string>
 #include <variant>
 
 #include "fuse/convolution.hpp"
 #include "fuse/gemm.hpp"
-#include "fuse/plan/value.hpp"
+#include "fuse/plan/kernel_form.hpp"
 
 namespace zerobind::fuse {
 
@@ -17,11 +16,10 @@ struct Address {
   static Address of(const Array& array) { return {array.buffer, array.byte_offset()}; }
 };
 
-// Up to `capacity` tasks of one kind.
+// Tasks of one form.
 struct KernelStep {
-  std::string source;
+  KernelForm form;
   unsigned blocks = 0;
-  unsigned capacity = 1;
   unsigned count = 1;
   std::vector<std::byte> arguments = {};
   // Where in the arguments each address goes.

@@ -14,34 +14,26 @@ bool has_aligned_packs(const Array& array, std::size_t axis) {
   return array.strides[axis] == 1 && offsets % kPack == 0;
 }
 
-Loop::Loop(const Value& computed, std::optional<Array> destination)
-    : value(computed), to(std::move(destination)), sizes(computed.space()) {}
-
-std::vector<Array*> Loop::all_arrays() {
-  std::vector<Array*> arrays;
-  if (to) arrays.push_back(&*to);
-  for (Array& array : value.arrays) arrays.push_back(&array);
-  return arrays;
-}
+Loop::Loop(Value computed, std::optional<Array> destination)
+    : value(std::move(computed)), to(std::move(destination)), sizes(value.space()) {}
 
 void Loop::reorder(const Dims& order) {
   sizes = permuted(sizes, order);
-  for (Array* array : all_arrays()) array->strides = permuted(array->strides, order);
+  for_each_array([&](Array& array) { array.strides = permuted(array.strides, order); });
 }
 
 void Loop::merge_axes(std::size_t count) {
   constexpr std::int64_t kLongest = std::int64_t{1} << 30;
-  const auto arrays = all_arrays();
   Dims kept;  // for each merged axis, the last of its parts
   Dims merged;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     if (axis < count && sizes[axis] == 1 && (axis + 1 < count || kept.size() > 0)) continue;
     const std::size_t last = kept.size() - 1;
-    const auto continues = [&](const Array* array) {
-      return array->strides[static_cast<std::size_t>(kept[last])] == array->strides[axis] * sizes[axis];
-    };
-    if (axis >= count || kept.size() == 0 || merged[last] * sizes[axis] > kLongest ||
-        !std::ranges::all_of(arrays, continues)) {
+    bool continues = axis < count && kept.size() > 0 && merged[last] * sizes[axis] <= kLongest;
+    for_each_array([&](const Array& array) {
+      continues = continues && array.strides[static_cast<std::size_t>(kept[last])] == array.strides[axis] * sizes[axis];
+    });
+    if (!continues) {
       kept.push_back(0);
       merged.push_back(1);
     }
@@ -56,7 +48,7 @@ std::array<Loop, 2> Loop::halves(std::size_t axis) const {
   std::array both{*this, *this};
   both[0].sizes[axis] = sizes[axis] / 2;
   both[1].sizes[axis] = sizes[axis] - sizes[axis] / 2;
-  for (Array* array : both[1].all_arrays()) array->offset += sizes[axis] / 2 * array->strides[axis];
+  both[1].for_each_array([&](Array& array) { array.offset += sizes[axis] / 2 * array.strides[axis]; });
   return both;
 }
 
@@ -86,7 +78,7 @@ void TaskWriter::add_access(const Array* array, std::size_t inner_axes) {
   append(access);
 }
 
-std::string TaskWriter::add(const Loop& loop, std::size_t inner_axes, const Buffer* given) {
+std::string TaskWriter::add(Loop loop, std::size_t inner_axes, const Buffer* given) {
   const std::size_t outer_axes = loop.sizes.size() - inner_axes;
   Space space{1, static_cast<unsigned>(loop.sizes[loop.sizes.size() - 1]), static_cast<unsigned>(outer_axes), {}};
   for (std::size_t axis = 0; axis < outer_axes; ++axis)
@@ -96,17 +88,18 @@ std::string TaskWriter::add(const Loop& loop, std::size_t inner_axes, const Buff
   if (loop.to) writes_.push_back(loop.to->buffer);
 
   std::vector<Source> sources;
+  sources.reserve(loop.value.arrays.size());
   std::vector<Size> numbers;
   std::size_t arrays = 1;
   for (const Array& array : loop.value.arrays) {
     const bool is_uniform = array.pick_limit < 0 && std::ranges::all_of(array.strides, std::logical_not());
     if (array.buffer.get() == given) {
-      sources.push_back({Source::given, 0});
+      sources.push_back({Source::given, array.type, 0});
     } else if (array.is_on_host() && is_uniform && array.buffer->bytes > 0) {
-      sources.push_back({Source::number, numbers.size()});
+      sources.push_back({Source::number, array.type, numbers.size()});
       numbers.push_back(first_number(array));
     } else {
-      sources.push_back({Source::array, arrays++});
+      sources.push_back({Source::array, array.type, arrays++});
       add_access(&array, inner_axes);
       reads_.push_back(array.buffer);
     }
@@ -114,30 +107,22 @@ std::string TaskWriter::add(const Loop& loop, std::size_t inner_axes, const Buff
   if (const Term& last = loop.value.terms.back(); last.function == Function::put) {
     writes_.push_back(loop.value.arrays[static_cast<std::size_t>(last.array)].buffer);
   }
-  if (numbers.empty()) numbers.push_back(0);
+  if (numbers.empty()) append(Size{0});
   for (const Size number : numbers) append(number);
 
-  std::string name = "Expression" + std::to_string(expressions_++);
-  append_text(step_.source, "struct ", name, " : Operands<", arrays, ", ", numbers.size(), "> {\n");
-  write_expression(step_.source, loop.value, sources, loop.to.has_value());
-  append_text(step_.source, "};\n");
-  return name;
+  step_.form.expressions.push_back({std::move(loop.value.terms), std::move(sources), loop.to.has_value()});
+  return expression_name(step_.form.expressions.size() - 1);
 }
 
-void TaskWriter::finish(Schedule& schedule, const char* header, const std::string& task, bool may_share_a_launch) {
+void TaskWriter::finish(Schedule& schedule, const char* header, std::string task, bool may_share_a_launch) {
   constexpr std::size_t kMostBytes = 4000;
   constexpr std::size_t kMostTasks = 4;
-  step_.capacity =
-      may_share_a_launch
-          ? static_cast<unsigned>(std::clamp<std::size_t>(kMostBytes / step_.arguments.size(), 1, kMostTasks))
-          : 1;
-  std::string whole;
-  append_text(whole, "#include \"fuse/kernels/", header, "\"\nusing namespace zerobind;\nusing namespace fuse;\n",
-              step_.source, "using Task = ", task, ";\nstatic_assert(sizeof(Task) == ", step_.arguments.size(),
-              ");\nextern \"C\" __global__ __launch_bounds__(kThreads, 2) void zerobind_kernel(const __grid_constant__ "
-              "Tasks<Task, ",
-              step_.capacity, "> tasks) { tasks.run(); }\n");
-  step_.source = std::move(whole);
+  KernelForm& form = step_.form;
+  form.task_bytes = step_.arguments.size();
+  if (may_share_a_launch)
+    form.capacity = static_cast<unsigned>(std::clamp<std::size_t>(kMostBytes / form.task_bytes, 1, kMostTasks));
+  form.header = header;
+  form.task = std::move(task);
   schedule.add(std::move(step_), reads_, writes_);
 }
 

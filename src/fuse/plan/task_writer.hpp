@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "fuse/plan/expression_writer.hpp"
 #include "fuse/plan/schedule.hpp"
 
 namespace zerobind::fuse {
@@ -10,7 +9,7 @@ namespace zerobind::fuse {
 // A value and the array that it goes to, over one set of axes. The last is the inner one.
 struct Loop {
   // With no destination, the expression stores nothing.
-  Loop(const Value& value, std::optional<Array> destination);
+  Loop(Value computed, std::optional<Array> destination);
 
   Value value;
   std::optional<Array> to;
@@ -23,20 +22,25 @@ struct Loop {
   std::array<Loop, 2> halves(std::size_t axis) const;
 
  private:
-  std::vector<Array*> all_arrays();
+  void for_each_array(const auto& use) {
+    if (to) use(*to);
+    std::ranges::for_each(value.arrays, use);
+  }
 };
 
 // Whether the elements at each multiple of kPack along `axis` can be loaded at once.
 bool has_aligned_packs(const Array& array, std::size_t axis);
 
-// Writes one task of a generated kernel: its source, which holds nothing but structure and types, and its arguments.
+// Writes one task of a generated kernel: its form, which holds nothing but structure and types, and its arguments.
 class TaskWriter {
  public:
   template <class Shape>
   explicit TaskWriter(const Shape& shape) {
     constexpr std::size_t kUsualBytes = 1000;
+    constexpr std::size_t kUsualArrays = 8;
     step_.arguments.reserve(kUsualBytes);
-    step_.source.reserve(kUsualBytes);
+    step_.addresses.reserve(kUsualArrays);
+    reads_.reserve(kUsualArrays);
     step_.blocks = shape.blocks;
     append(shape);
   }
@@ -44,8 +48,8 @@ class TaskWriter {
   // For an address within the shape.
   void read(std::size_t offset, const Array& array);
   // Returns the name of its type. The kernel supplies the values of the array `given`, if there is one.
-  std::string add(const Loop& loop, std::size_t inner_axes = 1, const Buffer* given = nullptr);
-  void finish(Schedule& schedule, const char* header, const std::string& task, bool may_share_a_launch);
+  std::string add(Loop loop, std::size_t inner_axes = 1, const Buffer* given = nullptr);
+  void finish(Schedule& schedule, const char* header, std::string task, bool may_share_a_launch);
 
  private:
   template <class Plain>
@@ -59,7 +63,6 @@ class TaskWriter {
   KernelStep step_;
   Schedule::Buffers reads_;
   Schedule::Buffers writes_;
-  int expressions_ = 0;
 };
 
 }  // namespace zerobind::fuse

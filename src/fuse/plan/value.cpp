@@ -3,6 +3,11 @@
 namespace zerobind::fuse {
 namespace {
 
+Array with_rank(Array array, std::size_t rank) {
+  if (array.strides.size() < rank) array.strides = with(filled(rank - array.strides.size(), 0), array.strides);
+  return array;
+}
+
 template <class Item>
 int add_once(std::vector<Item>& items, Item item) {
   const auto position = static_cast<int>(std::ranges::find(items, item) - items.begin());
@@ -34,14 +39,16 @@ Dims Value::space() const {
 }
 
 int Value::absorb(const Value& other) {
+  if (terms.empty()) {
+    for (const Array& array : other.arrays) arrays.push_back(with_rank(array, rank()));
+    terms.assign(other.terms.begin(), other.terms.end());
+    return static_cast<int>(terms.size()) - 1;
+  }
   std::vector<int> places;
   places.reserve(other.terms.size());
   for (Term term : other.terms) {
-    if (term.array >= 0) {
-      Array array = other.arrays[static_cast<std::size_t>(term.array)];
-      if (other.rank() < rank()) array.strides = with(filled(rank() - other.rank(), 0), array.strides);
-      term.array = add_once(arrays, std::move(array));
-    }
+    if (term.array >= 0)
+      term.array = add_once(arrays, with_rank(other.arrays[static_cast<std::size_t>(term.array)], rank()));
     for (int& operand : term.operands) operand = operand < 0 ? operand : places[static_cast<std::size_t>(operand)];
     places.push_back(add_once(terms, term));
   }
@@ -136,11 +143,10 @@ std::optional<Dims> reshape_strides(const Dims& shape, const Dims& strides, cons
   return result;
 }
 
-Value rounded(Value value) {
+void round_as_stored(Value& value) {
   if (size_of(value.type()) == 2 && value.terms.back().function != Function::cast) {
     value.terms.push_back({Function::cast, value.type(), {static_cast<int>(value.terms.size()) - 1, -1, -1}});
   }
-  return value;
 }
 
 Value transposed(Value value, const Dims& order) {
@@ -159,7 +165,7 @@ Value sliced(Value value, std::size_t axis, std::int64_t start, std::int64_t cou
 }
 
 Value broadcast(Value value, const Dims& shape) {
-  for (Array& array : value.arrays) array.strides = with(filled(shape.size() - value.rank(), 0), array.strides);
+  for (Array& array : value.arrays) array = with_rank(std::move(array), shape.size());
   value.shape = shape;
   return value;
 }

@@ -58,14 +58,16 @@ enum class Function : std::uint8_t {
 };
 #undef ZB_LIST
 
+inline constexpr std::size_t kMostOperands = 3;
+
 struct Term {
   Function function;
   ElementType type;
-  std::array<int, 3> operands{-1, -1, -1};  // earlier terms
+  std::array<int, kMostOperands> operands{-1, -1, -1};  // earlier terms
   int array = -1;
 
   bool is_reduction() const { return function >= Function::sum; }
-  friend bool operator==(const Term&, const Term&) = default;
+  friend auto operator<=>(const Term&, const Term&) = default;
 };
 
 struct Value {
@@ -82,6 +84,8 @@ struct Value {
   bool is_array() const { return terms.size() == 1; }
   bool is_on_host() const { return std::ranges::all_of(arrays, &Array::is_on_host); }
   bool has_deferred_work() const;
+  // Element-wise, so that it can be viewed in any way.
+  bool is_simple() const { return !row_length && !has_deferred_work(); }
   bool reads(const Buffer& buffer) const;
   bool has_one_value_in_each_row() const { return row_length && shape[rank() - 1] != *row_length; }
   // What its arrays lie over.
@@ -135,8 +139,8 @@ Dims broadcast_shapes(const Dims& a, const Dims& b);
 // Nothing if the elements would have to move.
 std::optional<Dims> reshape_strides(const Dims& shape, const Dims& strides, const Dims& target);
 
-// A 16-bit value as it would be if it were stored.
-Value rounded(Value value);
+// Only a 16-bit value changes.
+void round_as_stored(Value& value);
 
 // A value with reductions must keep its last axis as it is.
 Value transposed(Value value, const Dims& order);

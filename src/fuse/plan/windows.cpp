@@ -140,10 +140,10 @@ class DeferredSliding final : public Deferred {
     Loop loop(value, to);
     loop.reorder(channels_last());
     loop.merge_axes(3);
-    const std::string epilogue = writer.add(loop, 1, result.buffer.get());
+    const std::string epilogue = writer.add(std::move(loop), 1, result.buffer.get());
     writer.finish(builder.schedule(), "sliding.cuh",
-                  text("Sliding<", stored_name(input.type), ", ", static_cast<int>(summary_), ", ", join(size_), ", ",
-                       epilogue, ">"),
+                  spell("Sliding<", stored_name(input.type), ", ", static_cast<int>(summary_), ", ", size_[0], ", ",
+                        size_[1], ", ", epilogue, ">"),
                   false);
     return true;
   }
