@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
-#include <vector>
 
 namespace zerobind {
 namespace {
@@ -61,6 +60,19 @@ bool overlaps_itself(const View& view) {
     reach += stride * (size - 1);
   }
   return false;
+}
+
+void ByteSet::add(ByteRange range) {
+  if (range.begin == range.end) return;
+  const auto first = std::ranges::lower_bound(ranges_, range.begin, {}, &ByteRange::end);
+  const auto last = std::ranges::upper_bound(ranges_, range.end, {}, &ByteRange::begin);
+  if (first != last) range = {std::min(range.begin, first->begin), std::max(range.end, std::prev(last)->end)};
+  ranges_.insert(ranges_.erase(first, last), range);
+}
+
+bool ByteSet::intersects(ByteRange range) const {
+  const auto next = std::ranges::upper_bound(ranges_, range.begin, {}, &ByteRange::end);
+  return next != ranges_.end() && next->intersects(range);
 }
 
 }  // namespace zerobind

@@ -35,13 +35,13 @@ const model::Operand* find(Operands operands, std::optional<std::size_t> index) 
 }
 
 // ORT's own wrapper leaks the values if it runs out of memory.
-std::shared_ptr<std::vector<Ort::Value>> take_outputs(Ort::IoBinding& binding, std::size_t count) {
-  auto values = std::make_shared<std::vector<Ort::Value>>();
-  values->reserve(count);
+std::vector<Ort::Value> take_outputs(Ort::IoBinding& binding, std::size_t count) {
+  std::vector<Ort::Value> values;
+  values.reserve(count);
   Ort::AllocatorWithDefaultOptions allocator;
   OrtValue** taken = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetBoundOutputValues(binding, allocator, &taken, &count));
-  for (OrtValue* value : std::span(taken, count)) values->emplace_back(value);
+  for (OrtValue* value : std::span(taken, count)) values.emplace_back(value);
   allocator.Free(static_cast<void*>(taken));
   return values;
 }
@@ -146,7 +146,7 @@ void Engine::State::bind_inputs(Ort::IoBinding& binding, Operands inputs) const 
 }
 
 Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, bool into_views, bool wait) {
-  Turn::Results results{std::vector<View>(outputs.size()), nullptr};
+  Turn::Results results{std::vector<View>(outputs.size()), std::vector<Owner>(outputs.size())};
   constexpr std::size_t kUnbound = SIZE_MAX;
   std::vector<std::size_t> slots(interface.outputs.size(), kUnbound);
   std::vector<std::size_t> fetched;
@@ -178,10 +178,12 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
     }
     if (bound > 0) session.Run(wait ? waiting_run : queued_run, binding);
     if (fetched.empty()) return results;
-    const auto values = take_outputs(binding, bound);
-    results.keep_alive = values;
+    std::vector<Ort::Value> values = take_outputs(binding, bound);
+    for (const std::size_t i : fetched) results.views[i] = view_of(values.at(slots[outputs[i].index]).GetConst());
     for (const std::size_t i : fetched) {
-      View& view = results.views[i] = view_of(values->at(slots[outputs[i].index]).GetConst());
+      const View& view = results.views[i];
+      Ort::Value& value = values[slots[outputs[i].index]];
+      if (value != nullptr) results.owners[i] = std::make_shared<Ort::Value>(std::move(value));
       if (OutputRoute& route = output_routes[outputs[i].index]; route.is_constant && !route.constant) {
         route.constant_bytes.assign(view.data, view.data + view.bytes());
         route.constant = View::dense(route.constant_bytes.data(), kHost, view.type, view.shape);

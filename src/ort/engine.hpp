@@ -44,7 +44,8 @@ class Engine::Turn {
  public:
   struct Results {
     std::vector<View> views;  // on the device or the host
-    std::shared_ptr<void> keep_alive;
+    // For each view that ORT allocated, and that is no other's.
+    std::vector<Owner> owners;
   };
 
   Turn(Engine& engine, Stream caller);
@@ -52,8 +53,8 @@ class Engine::Turn {
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
 
-  // Ordered as if on the caller's stream. The results last until the turn ends. With `into_views`, ORT writes what
-  // it can straight into the outputs' views, which must have the right shapes; the caller copies the rest.
+  // Ordered as if on the caller's stream. On a GPU, the results last until the turn ends. With `into_views`, ORT writes
+  // what it can straight into the outputs' views, which must have the right shapes; the caller copies the rest.
   Results run(Operands inputs, Operands outputs, bool into_views);
   // The work that fills all of the outputs' views. It must follow a run with the same shapes.
   Program capture(Operands inputs, Operands outputs, Scratch& scratch);

@@ -60,6 +60,7 @@ void check_outputs(const Call& call, const std::vector<model::TensorSpec>& specs
     fail(Fault::input, "outputs can go to ", device, " or the host, not to ", call.output_device);
   }
   const std::span<const Output> outputs = call.outputs;
+  ByteSet written;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const model::TensorSpec& spec = spec_at(specs, outputs[i].index, "output");
     const std::optional<Tensor>& buffer = outputs[i].buffer;
@@ -67,10 +68,12 @@ void check_outputs(const Call& call, const std::vector<model::TensorSpec>& specs
     about("output", spec, [&] {
       check_type_and_device(buffer->view, spec, device);
       buffer->check_writable();
-      for (const Output& earlier : outputs.first(i)) {
+      const ByteRange range = buffer->view.range();
+      for (const Output& earlier : outputs.first(written.intersects(range) ? i : 0)) {
         if (!earlier.buffer || !share_bytes(buffer->view, earlier.buffer->view)) continue;
         fail(Fault::input, "its buffer overlaps the one for output '", specs[earlier.index].name, "'");
       }
+      if (i + 1 < outputs.size()) written.add(range);
     });
   }
 }
@@ -81,27 +84,33 @@ void check_call(const Call& call, const model::Interface& interface, DeviceId de
 }
 
 void place_results(Operation& operation, const Call& call, const std::vector<model::TensorSpec>& specs,
-                   std::span<const Dims> shapes) {
-  bool needs_memory = false;
+                   std::span<const Dims> shapes, std::span<const Tensor> ready) {
+  const auto is_ready = [&](std::size_t i) { return !ready.empty() && ready[i].storage; };
+  std::size_t callers_end = 0;
   std::vector<View> kept;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     Output& output = call.outputs[i];
     const model::TensorSpec& spec = specs[output.index];
+    if (!output.is_kept && call.allocate) callers_end = i + 1;
     if (output.buffer) {
       output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
+    } else if (is_ready(i)) {
+      output.result = ready[i];
     } else if (output.is_kept) {
       kept.push_back(View::dense(nullptr, operation.device().id(), spec.type, shapes[i]));
     } else if (call.allocate) {
       output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
-      needs_memory = true;
     } else {
       output.result = operation.create(call.output_device, spec.type, shapes[i]);
     }
   }
-  if (needs_memory) call.allocate(call.outputs.first(call.outputs.size() - kept.size()));
+  const std::span callers = call.outputs.first(callers_end);
+  if (std::ranges::any_of(callers, [](const Output& output) { return !output.buffer; })) call.allocate(callers);
   if (kept.empty()) return;
   std::vector<Tensor> tensors = operation.create_together(kept);
-  for (std::size_t i = 0; i < kept.size(); ++i) call.outputs.last(kept.size())[i].result = std::move(tensors[i]);
+  for (std::size_t i = 0, next = 0; i < shapes.size(); ++i) {
+    if (call.outputs[i].is_kept && !is_ready(i)) call.outputs[i].result = std::move(tensors[next++]);
+  }
 }
 
 }  // namespace zerobind

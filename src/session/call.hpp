@@ -40,9 +40,9 @@ void check_input(const Tensor& tensor, const model::TensorSpec& spec, DeviceId d
 void check_outputs(const Call& call, const std::vector<model::TensorSpec>& specs, DeviceId device);
 void check_call(const Call& call, const model::Interface& interface, DeviceId device);
 
-// Gives each output its memory, once the shapes are known.
+// Gives each output its memory, once the shapes are known. One whose tensor in `ready` has storage gets that.
 void place_results(Operation& operation, const Call& call, const std::vector<model::TensorSpec>& specs,
-                   std::span<const Dims> shapes);
+                   std::span<const Dims> shapes, std::span<const Tensor> ready = {});
 
 // Runs `check`, and puts the tensor's name in front of what it refuses.
 template <class Check>

@@ -1,5 +1,6 @@
 #include "session/session.hpp"
 
+#include "base/overlap.hpp"
 #include "base/trace.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "fuse/rewrite.hpp"
@@ -18,9 +19,11 @@ Device& open_device(DeviceId id) {
 }
 
 // ORT assumes that an output is written while the inputs stay as they are.
-bool overlaps_an_input(const View& output, std::span<const model::Operand> inputs) {
-  const ByteRange range = output.range();
-  return std::ranges::any_of(inputs, [&](const auto& input) { return input.view.range().intersects(range); });
+ByteSet bytes_at_risk(const Call& call, std::span<const model::Operand> inputs) {
+  ByteSet bytes;
+  if (std::ranges::none_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); })) return bytes;
+  for (const auto& input : inputs) bytes.add(input.view.range());
+  return bytes;
 }
 
 std::string list_briefly(const std::vector<std::string>& items) {
@@ -101,7 +104,7 @@ void Session::run(Operation& operation, const Call& call) {
     operation.hold(shared_from_this());
   }
   bool done = false;
-  if (plan.entry) {
+  if (plan.entry && !is_better_left_to_ort(call, plan.entry->output_shapes)) {
     try {
       run_with_known_shapes(operation, call, *plan.entry, inputs, outputs);
       done = true;
@@ -134,18 +137,33 @@ Session::Operands Session::place_inputs(Operation& operation, const Call& call) 
   return inputs;
 }
 
+// On the CPU, new pages and a copy can cost more than the model. ORT's arena has neither, but lasts as long as any
+// of its blocks, so small outputs stay out of it.
+bool Session::may_stay_with_ort(const Call& call, const Output& output, const Dims& shape) const {
+  constexpr std::int64_t kManyElements = 1 << 16;
+  return device_.id().is_host() && !output.buffer && (output.is_kept || !call.allocate) &&
+         shape.product() >= kManyElements;
+}
+
+bool Session::is_better_left_to_ort(const Call& call, std::span<const Dims> shapes) const {
+  bool is_better = false;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (call.outputs[i].buffer) return false;
+    is_better = is_better || may_stay_with_ort(call, call.outputs[i], shapes[i]);
+  }
+  return is_better;
+}
+
 void Session::run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry,
                                     const Operands& inputs, Operands& outputs) {
   place_results(operation, call, interface().outputs, entry.output_shapes);
+  const ByteSet read = bytes_at_risk(call, inputs);
   std::vector<View> to;
   std::vector<View> from;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const View& result = call.outputs[i].result.view;
     outputs[i].view = result;
-    if (result.device == device_.id() && operation.is_direct(result) &&
-        !(call.outputs[i].buffer && overlaps_an_input(result, inputs))) {
-      continue;
-    }
+    if (result.device == device_.id() && operation.is_direct(result) && !read.intersects(result.range())) continue;
     to.push_back(result);
     outputs[i].view = from.emplace_back(operation.temporary(device_.id(), result.type, result.shape));
   }
@@ -160,20 +178,29 @@ void Session::run_to_find_shapes(Operation& operation, const Call& call, replay:
   replayer_->learn(std::move(plan), inputs, results.views);
   std::vector<Dims> shapes;
   shapes.reserve(outputs.size());
-  for (const View& view : results.views) shapes.push_back(view.shape);
-  place_results(operation, call, interface().outputs, shapes);
-  const bool has_buffers =
-      std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
-  std::vector<View> to;
-  to.reserve(outputs.size());
+  std::vector<Tensor> ready;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const View& view = results.views[i];
+    shapes.push_back(view.shape);
+    if (!results.owners[i] || !may_stay_with_ort(call, call.outputs[i], view.shape)) continue;
+    ready.resize(outputs.size());
+    ready[i] = {view, std::make_shared<Storage>(device_, results.owners[i], std::nullopt)};
+  }
+  place_results(operation, call, interface().outputs, shapes, ready);
+
+  const ByteSet read = bytes_at_risk(call, inputs);
+  std::vector<View> to;
+  std::vector<View> from;
+  to.reserve(outputs.size());
+  from.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!ready.empty() && ready[i].storage) continue;
     to.push_back(call.outputs[i].result.view);
     // An output that is an input itself is read from there, where a buffer could overwrite it first.
-    if (View& view = results.views[i]; has_buffers && overlaps_an_input(view, inputs)) {
-      view = operation.copy_to(view.device, view);
-    }
+    const View& view = results.views[i];
+    from.push_back(read.intersects(view.range()) ? operation.copy_to(view.device, view) : view);
   }
-  operation.copy(to, results.views);
+  operation.copy(to, from);
 }
 
 Session::Statistics Session::statistics() const {

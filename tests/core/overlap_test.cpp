@@ -42,5 +42,20 @@ TEST(Overlap, AgreesWithCountingEveryByte) {
   }
 }
 
+TEST(ByteSet, AgreesWithComparingEachRange) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2'000; ++trial) {
+    ByteSet set;
+    std::vector<ByteRange> added;
+    while (added.size() < 30) {
+      const std::uintptr_t begin = random() % 150;
+      const ByteRange range{begin, begin + random() % 12};
+      const bool expected = std::ranges::any_of(added, [&](ByteRange other) { return other.intersects(range); });
+      ASSERT_EQ(set.intersects(range), expected) << "trial " << trial;
+      set.add(added.emplace_back(range));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace zerobind

@@ -104,3 +104,19 @@ def test_a_wrong_buffer_is_refused(device, buffer, message):
 def test_one_buffer_for_several_outputs_is_refused():
     with pytest.raises(zb.InputError, match=r"\{name: buffer\}"):
         zb.Session(SUM_AND_DIFFERENCE, "cpu")([1], [2], out=np.zeros(2, np.float32))
+
+
+def test_one_overlap_is_found_among_many_buffers(xp):
+    names = [f"y{i}" for i in range(200)]
+    nodes = " ".join(f"{name} = Neg(x)" for name in names)
+    session = zb.Session(
+        model(f"(float[N] x) => ({', '.join(f'float[N] {y}' for y in names)}) {{ {nodes} }}"), xp.device
+    )
+    memory = zeros(xp, len(names), 64)
+    out = {name: memory[row] for name, row in zip(names, np.random.default_rng(0).permutation(200), strict=True)}
+    for _ in range(CALLS):
+        memory[...] = 1
+        session(memory[77], out=out)
+        assert (xp.host(memory) == -1).all()
+    with pytest.raises(zb.InputError, match=r"'y199'.*overlaps.*'y31'"):
+        session(memory[77], out=out | {"y199": out["y31"]})

@@ -165,3 +165,24 @@ def test_dense_arrays_are_used_in_place(xp):
     assert (moved["host_copies"], moved["host_waits"], moved["device_copies"]) == (
         (2, 1, 0) if through_host else (0, 0, 0)
     )
+
+
+def test_large_tensors_on_the_cpu_are_not_copied_and_are_the_callers_alone():
+    x = values(1 << 16)
+    source = model(
+        "(float[N] x) => (float[N] y, float[N] same, float[N] also, float[N] x, float[65536] w)"
+        "{ y = Neg(x) same = Identity(x) also = Identity(y) }",
+        w=x * 2,
+    )
+    session, feed = zb.Session(source, "cpu"), {"x": zb.asarray(x, "cpu", copy=True)}
+    session.run(["y"], feed)
+    assert session.stats()["device_copies"] == 0
+    results = []
+    for _ in range(3):
+        outputs = [np.from_dlpack(y) for y in session.run(["y", "y", "same", "also", "x", "w"], feed)]
+        for output, factor in zip(outputs, [-1, -1, 1, -1, 1, 2], strict=True):
+            assert_array_equal(output, x * factor)
+            output[...] = len(results)
+            results.append(output)
+    del session
+    assert [np.unique(output).tolist() for output in results] == [[i] for i in range(len(results))]

@@ -6,7 +6,7 @@ import gc
 import numpy as np
 import pytest
 import torch
-from graphs import assert_replayed, growth, model, values
+from graphs import CALLS, assert_replayed, growth, model, values
 from numpy.testing import assert_array_equal
 
 import zerobind as zb
@@ -228,3 +228,18 @@ def test_steady_steps_copy_nothing_and_memory_is_flat(stream):
         0,
     ]
     assert_replayed(session)
+
+
+def test_large_and_small_values_are_carried_side_by_side(xp):
+    source = model(
+        "(float[1] x, float[N] large, float[1] small) => (float[N] more, float[N] y, float[1] less)"
+        "{ more = Add(large, x) y = Neg(more) less = Sub(small, x) }"
+    )
+    start = {"large": xp.array(np.zeros(1 << 16, np.float32))}
+    state = zb.Session(source, xp.device).stateful({"more": "large", "less": "small"}, start)
+    clones = []
+    for step in range(1, CALLS + 1):
+        assert (xp.host(state([1]).y) == -step).all()
+        clones.append(state.clone())
+    for step, clone in enumerate(clones, 1):
+        assert (np.unique(xp.host(clone["large"])).tolist(), xp.host(clone["small"]).tolist()) == ([step], [-step])
