@@ -70,7 +70,7 @@ def test_a_photo_is_turned_upright(command):
         ("run x.npy x.npy", ADD_ONE, "at most 1 input(s), got 2"),
         ("run x=x.npy x=x.npy", ADD_ONE, "given twice"),
         ("run z=x.npy", ADD_ONE, "no input 'z'"),
-        ("run x.npy", unary("Neg", "int64"), "float32 values do not fit int64"),
+        ("run x.npy", unary("Neg", "int64"), "input 'x': expected int64, which cannot hold 0.12"),
         ("run objects.npy", ADD_ONE, "objects.npy: Object arrays"),
         ("run cut.npy", ADD_ONE, "cut.npy: "),
         ("run model.onnx", unary("Neg", shape="[1, 3, 4, 4]"), "cannot identify image"),

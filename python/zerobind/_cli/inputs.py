@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError
+from .._frameworks import from_literal, numpy_type
 from .._native import Frame, Tensor
 from .._preprocess import Preprocess
 from .._session import Session, TensorSpec
@@ -16,24 +17,16 @@ from .._session import Session, TensorSpec
 Feed = dict[str, Any]
 
 
-def _dtype(spec: TensorSpec) -> np.dtype[Any]:
-    name = Tensor.from_pointer(0, [0], spec.type, device="cpu").dtype
-    if name.startswith(("bfloat", "float8")):
-        import ml_dtypes
-
-        name = getattr(ml_dtypes, name)
-    return np.dtype(name)
+def _type_name(spec: TensorSpec) -> str:
+    return Tensor.from_pointer(0, [0], spec.type, device="cpu").dtype
 
 
-def _converted(array: np.ndarray, spec: TensorSpec) -> np.ndarray:
-    """NumPy saves float64 and int64 unless told otherwise. Rounding is fine, but losing a value is not."""
-    dtype = _dtype(spec)
-    if array.dtype.kind in "biuf":
-        with np.errstate(all="ignore"):
-            converted = array.astype(dtype)
-        if (converted == array if dtype.kind in "biu" else np.isfinite(converted) == np.isfinite(array)).all():
-            return converted
-    raise InputError(f"input '{spec.name}': these {array.dtype} values do not fit {dtype}")
+def _converted(array: np.ndarray, spec: TensorSpec) -> Any:
+    """NumPy saves float64 and int64 unless told otherwise."""
+    try:
+        return from_literal(array, _type_name(spec))
+    except InputError as error:
+        raise InputError(f"input '{spec.name}': {error}") from error
 
 
 def _read_image(path: Path, spec: TensorSpec, arguments: argparse.Namespace) -> Any:
@@ -125,7 +118,7 @@ def complete(session: Session, feed: Feed, shape_options: list[str]) -> Feed:
     }
     random, made = np.random.default_rng(0), {}
     for name in (name for name in specs if name not in feed):
-        declared, dtype = specs[name].shape, _dtype(specs[name])
+        declared, dtype = specs[name].shape, numpy_type(_type_name(specs[name]))
         shape = shapes.get(name, [sizes.get(axis) if isinstance(axis, str) else axis for axis in declared or ()])
         if None in shape:
             example = "x".join(str(size or 1) for size in shape)
