@@ -8,6 +8,7 @@
 
 #include "base/view.hpp"
 #include "fuse/kernels/functions.cuh"
+#include "fuse/plan/axes.hpp"
 
 namespace zerobind::fuse {
 
@@ -120,24 +121,8 @@ auto with_stored_type(ElementType type, Use use) {
 }
 bool can_hold(ElementType type);
 
-inline std::int64_t from_end(const Dims& values, std::size_t place) { return values[values.size() - place]; }
-inline Dims part_of(const Dims& values, std::size_t begin, std::size_t end) {
-  return Dims(std::span(values.data() + begin, end - begin));
-}
-inline Dims without_last(const Dims& values, std::size_t count) { return part_of(values, 0, values.size() - count); }
-Dims with(Dims values, const Dims& more);
-Dims filled(std::size_t rank, std::int64_t value);
 // Whether it is all of its buffer, in row-major order.
 bool is_whole(const Array& array, const Dims& shape);
-
-// Orders list the axes from the slowest to the fastest.
-Dims natural_order(std::size_t rank);
-Dims swapping_last_axes(std::size_t rank);
-Dims permuted(const Dims& values, const Dims& order);
-Dims strides_in_order(const Dims& shape, const Dims& order);
-Dims broadcast_shapes(const Dims& a, const Dims& b);
-// Nothing if the elements would have to move.
-std::optional<Dims> reshape_strides(const Dims& shape, const Dims& strides, const Dims& target);
 
 // Only a 16-bit value changes.
 void round_as_stored(Value& value);
