@@ -50,16 +50,21 @@ def gpt2_feed(random: Random, batch: int, past: int, length: int) -> Feed:
     }
 
 
-def t5_feed(random: Random) -> Feed:
+def t5_feed(random: Random, past: int = 31) -> Feed:
     feed = {"input_ids": tokens(random, 1, 1), "encoder_attention_mask": np.ones((1, 64), np.int64)}
-    for side, length in ("decoder", 31), ("encoder", 64):
+    for side, length in ("decoder", past), ("encoder", 64):
         names = [f"past_key_values.{layer}.{side}.{part}" for layer in range(6) for part in ("key", "value")]
         feed |= {name: normal(random, 1, 8, length, 64) / 8 for name in names}
     return feed
 
 
-def several(make: Callable[..., Feed], *sizes: int) -> Callable[[], list[Feed]]:
-    return lambda: [make(np.random.default_rng(seed), *sizes) for seed in range(7)]
+def several(make: Callable[..., Feed], *sizes: int, count: int = 7) -> Callable[[], list[Feed]]:
+    return lambda: [make(np.random.default_rng(seed), *sizes) for seed in range(count)]
+
+
+def many_tensors(count: int) -> Calls:
+    feeds = several(lambda random: {f"x{i}": normal(random, 4, 16) for i in range(count)})
+    return Calls(partial(models.many_tensors, count), feeds)
 
 
 def minilm_feeds_of_every_shape() -> list[Feed]:
@@ -91,7 +96,6 @@ def case(
 def build_cases() -> list[Case]:
     small, large, ordinary = "Small calls", "Large batches", "Calls that are not replayed"
     linear = Calls(models.linear, several(lambda random: {"x": normal(random, 4, 2)}))
-    fifty = Calls(models.fifty_tensors, several(lambda random: {f"x{i}": normal(random, 4, 16) for i in range(50)}))
     minilm = Calls(lambda: models.MINILM, several(minilm_feed, 1, 64))
     resnet = Calls(lambda: models.RESNET, several(resnet_feed, 1))
     t5 = Calls(lambda: models.T5_STEP, several(t5_feed))
@@ -99,7 +103,10 @@ def build_cases() -> list[Case]:
     shapes = Calls(lambda: models.MINILM, minilm_feeds_of_every_shape, lambda feed: [(*feed["input_ids"].shape, 384)])
     widths = Calls(models.convolutions, images_of_every_width, ort_options={"cudnn_conv_algo_search": "HEURISTIC"})
     selection = Calls(models.selection, several(lambda random: {"x": normal(random, 900, 256)}), lambda _: [None])
+    gigabyte = Calls(models.negation, several(lambda random: {"x": normal(random, 1 << 28)}, count=2))
+    long_cache = Calls(lambda: models.T5_STEP, several(t5_feed, 4096))
     level = {"IOBinding": 0.97}
+    huge, with_cupy = "Ten times the usual size", {"CuPy": None, **level}
     half = {"tolerance": 3e-2}
 
     def peers(binding: float, graph: float) -> dict[str, float | None]:
@@ -140,7 +147,7 @@ def build_cases() -> list[Case]:
             {"NumPy": None, "IOBinding": 4, "fuse=False": 1.7, "torch.compile": 1},
             rivals(fused_peers.gpt2),
         ),
-        case("fifty", "50 inputs and 50 outputs", small, fifty, {"IOBinding": 1}),
+        case("fifty", "50 inputs and 50 outputs", small, many_tensors(50), {"IOBinding": 1}),
         case(
             "minilm-large",
             "MiniLM-L6, 64 x 128",
@@ -158,6 +165,9 @@ def build_cases() -> list[Case]:
             **half,
         ),
         case("gpt2-large", "GPT-2, 8 x 128", large, Calls(lambda: models.GPT2, several(gpt2_feed, 8, 0, 128)), level),
+        case("five-hundred", "500 inputs and 500 outputs", huge, many_tensors(500), with_cupy),
+        case("gigabyte", "1 GiB in and out", huge, gigabyte, with_cupy, rounds=3),
+        case("t5-long", "T5-small step, past 4,096", huge, long_cache, with_cupy),
         case("shapes", "MiniLM-L6, a new shape on each call", ordinary, shapes, level, calls_per_round=60),
         case("widths", "Two convolutions, 16 new widths", ordinary, widths, level, calls_per_round=16),
         case(

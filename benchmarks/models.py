@@ -51,9 +51,14 @@ def lstm() -> bytes:
     return file.getvalue()
 
 
-def fifty_tensors() -> bytes:
-    inputs, outputs = (", ".join(f"float[N, 16] {name}{i}" for i in range(50)) for name in "xy")
-    return build(f"({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = Tanh(x{i})' for i in range(50))} }}")
+def many_tensors(count: int) -> bytes:
+    inputs, outputs = (", ".join(f"float[N, 16] {name}{i}" for i in range(count)) for name in "xy")
+    return build(f"({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = Tanh(x{i})' for i in range(count))} }}")
+
+
+def negation() -> bytes:
+    """One node, so that fusion gains nothing and any copy shows."""
+    return build("(float[N] x) => (float[N] y) { y = Neg(x) }")
 
 
 def convolutions() -> bytes:
