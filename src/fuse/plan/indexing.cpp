@@ -59,7 +59,7 @@ Value gather(Builder& builder, Value& data, Value& indices, std::size_t axis) {
 }
 
 Value scatter_nd(Builder& builder, Value& data, Value& indices, Value& updates) {
-  const auto depth = static_cast<std::size_t>(indices.rank() > 0 ? from_end(indices.shape, 1) : kMaxRank + 1);
+  const auto depth = indices.rank() > 0 ? static_cast<std::size_t>(from_end(indices.shape, 1)) : kMaxRank + 1;
   if (depth > data.rank() ||
       updates.shape != with(without_last(indices.shape, 1), part_of(data.shape, depth, data.rank()))) {
     fail(Fault::input, "indices of ", indices.shape, " and updates of ", updates.shape, " do not suit shape ",
