@@ -17,5 +17,5 @@ for sanitizers in address,undefined,fuzzer-no-link thread; do
   "$folder/bin/api_tests" --gtest_brief=1 --gtest_filter=-OnGpu.*
 done
 cmake --build "$build/address" --target fuzz_descriptors -- --quiet
-"$build/address/bin/fuzz_descriptors" -seed=1 -runs=300000 -max_len=200 -verbosity=0 -artifact_prefix="$build/" 2>&1 |
+"$build/address/bin/fuzz_descriptors" -seed=1 -runs=300000 -max_len=200 -verbosity=0 -print_funcs=0 -artifact_prefix="$build/" 2>&1 |
   sed "/^###### Recommended/,/^###### End/d"
