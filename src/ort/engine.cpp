@@ -20,6 +20,8 @@ struct InputRoute {
 };
 
 struct OutputRoute {
+  // A model may list an output twice, and ORT binds each name once.
+  std::size_t first_listing = 0;
   bool made_on_host = false;
   // ORT leaves a bound output unwritten if it is also an input.
   std::optional<std::size_t> same_as_input;
@@ -124,10 +126,12 @@ void Engine::State::plan_routes() {
       input_routes[i].place = Place::host;
     }
   }
+  std::map<std::string_view, std::size_t> listings;
   const auto output_memory = session.GetMemoryInfoForOutputs();
   for (std::size_t i = 0; i < output_routes.size(); ++i) {
     OutputRoute& route = output_routes[i];
     const std::string& name = interface.outputs[i].name;
+    route.first_listing = listings.try_emplace(name, i).first->second;
     route.is_constant = cuda && facts.constant_outputs.contains(name);
     route.made_on_host = route.is_constant || output_memory[i] == nullptr || device_of(output_memory[i]).is_host();
     const auto input = std::ranges::find(interface.inputs, name, &model::TensorSpec::name);
@@ -150,12 +154,14 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
   constexpr std::size_t kUnbound = SIZE_MAX;
   std::vector<std::size_t> slots(interface.outputs.size(), kUnbound);
   std::vector<std::size_t> fetched;
+  const auto listing = [&](std::size_t i) { return output_routes[outputs[i].index].first_listing; };
   try {
     Ort::IoBinding binding(session);
     bind_inputs(binding, inputs);
     std::size_t bound = 0;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const auto& [index, view] = outputs[i];
+      const std::size_t index = listing(i);
+      const View& view = outputs[i].view;
       const OutputRoute& route = output_routes[index];
       const model::TensorSpec& spec = interface.outputs[index];
       const DeviceId place = route.made_on_host ? kHost : device.id();
@@ -179,12 +185,12 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
     if (bound > 0) session.Run(wait ? waiting_run : queued_run, binding);
     if (fetched.empty()) return results;
     std::vector<Ort::Value> values = take_outputs(binding, bound);
-    for (const std::size_t i : fetched) results.views[i] = view_of(values.at(slots[outputs[i].index]).GetConst());
+    for (const std::size_t i : fetched) results.views[i] = view_of(values.at(slots[listing(i)]).GetConst());
     for (const std::size_t i : fetched) {
       const View& view = results.views[i];
-      Ort::Value& value = values[slots[outputs[i].index]];
+      Ort::Value& value = values[slots[listing(i)]];
       if (value != nullptr) results.owners[i] = std::make_shared<Ort::Value>(std::move(value));
-      if (OutputRoute& route = output_routes[outputs[i].index]; route.is_constant && !route.constant) {
+      if (OutputRoute& route = output_routes[listing(i)]; route.is_constant && !route.constant) {
         route.constant_bytes.assign(view.data, view.data + view.bytes());
         route.constant = View::dense(route.constant_bytes.data(), kHost, view.type, view.shape);
       }
@@ -211,7 +217,8 @@ bool Engine::State::works_outside_stream(Operands inputs, Operands outputs) cons
   return facts.subgraph_returns_constant ||
          std::ranges::any_of(inputs, [&](const auto& input) { return interface.inputs[input.index].has_default; }) ||
          std::ranges::any_of(outputs, [&](const auto& output) {
-           return output_routes[output.index].is_constant && !output_routes[output.index].constant;
+           const OutputRoute& route = output_routes[output_routes[output.index].first_listing];
+           return route.is_constant && !route.constant;
          });
 }
 

@@ -138,6 +138,19 @@ def test_outputs_that_are_inputs_constants_or_shapes(xp):
     assert_replayed(session)
 
 
+def test_a_model_may_list_an_output_twice(xp):
+    source = model(
+        """(float[N] x) => (float[N] y, float[1] c, float[N] y, float[1] c, float[N] z)
+           <float[1] c = {3}> { y = Neg(x) z = Abs(x) }"""
+    )
+    session = zb.Session(source, xp.device)
+    for i in range(CALLS):
+        for output, expected in zip(session(xp.array(np.float32([i]))), [-i, 3, -i, 3, i], strict=True):
+            assert xp.host(output).tolist() == [expected]
+            output[...] = 9
+    assert_replayed(session)
+
+
 @pytest.mark.parametrize("element", ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "double"])
 def test_each_element_type_comes_back_as_it_is(xp, element):
     x = np.array([0, 1, 100], element)
@@ -186,3 +199,21 @@ def test_large_tensors_on_the_cpu_are_not_copied_and_are_the_callers_alone():
             results.append(output)
     del session
     assert [np.unique(output).tolist() for output in results] == [[i] for i in range(len(results))]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "s = Shape(x) y = Reshape(x, s)",
+        "o = Optional(x) y = OptionalGetElement(o)",
+        """n = Constant<value_int = 0>() y = Loop(n, , x) <body = step (int64 i, bool go, float[N] v)
+           => (bool on, float[N] w) { on = Identity(go) w = Identity(v) }>""",
+    ],
+    ids=["reshape", "optional", "loop"],
+)
+def test_a_large_tensor_that_passes_through_does_not_share_the_inputs_memory(nodes):
+    x = values(1 << 16)
+    session = zb.Session(model(f"(float[N] x) => (float[N] y) {{ {nodes} }}"), "cpu", output_type="zerobind")
+    y = np.from_dlpack(session(x))
+    assert_array_equal(y, x)
+    assert not np.shares_memory(y, x)
