@@ -13,8 +13,4 @@ const Cublas& cublas() {
   return loaded;
 }
 
-void check_cublas(int status, const char* function) {
-  if (status != 0) fail(Fault::other, function, " failed with status ", status);
-}
-
 }  // namespace zerobind

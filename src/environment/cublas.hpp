@@ -32,8 +32,7 @@ class Cublas {
 };
 
 const Cublas& cublas();
-void check_cublas(int status, const char* function);
 
 }  // namespace zerobind
 
-#define ZB_CUBLAS(function, ...) ::zerobind::check_cublas(::zerobind::cublas().function(__VA_ARGS__), #function)
+#define ZB_CUBLAS(function, ...) ::zerobind::check_status(::zerobind::cublas().function(__VA_ARGS__), #function)

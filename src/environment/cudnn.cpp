@@ -13,10 +13,6 @@ const Library& library() {
   return loaded;
 }
 
-void check(int status, const char* function) {
-  if (status != 0) fail(Fault::other, function, " failed with status ", status);
-}
-
 std::shared_ptr<void> create_handle() {
   void* handle = nullptr;
   ZB_CUDNN(cudnnCreate, &handle);

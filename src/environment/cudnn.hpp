@@ -75,9 +75,8 @@ class Library {
 };
 
 const Library& library();
-void check(int status, const char* function);
 
-#define ZB_CUDNN(function, ...) ::zerobind::cudnn::check(::zerobind::cudnn::library().function(__VA_ARGS__), #function)
+#define ZB_CUDNN(function, ...) ::zerobind::check_status(::zerobind::cudnn::library().function(__VA_ARGS__), #function)
 
 using Descriptor = std::shared_ptr<void>;
 

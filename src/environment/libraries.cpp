@@ -82,4 +82,8 @@ void* find_symbol(void* library, const char* name, std::string_view library_name
   return symbol;
 }
 
+void check_status(int status, const char* function) {
+  if (status != 0) fail(Fault::other, function, " failed with status ", status);
+}
+
 }  // namespace zerobind

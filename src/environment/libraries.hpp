@@ -22,6 +22,8 @@ std::vector<std::string> needed_libraries(const std::filesystem::path& library);
 
 std::filesystem::path path_of_library(void* library);
 void* find_symbol(void* library, const char* name, std::string_view library_name, std::string_view fix);
+// For a library whose functions return 0 on success.
+void check_status(int status, const char* function);
 
 }  // namespace zerobind
 
