@@ -1,24 +1,19 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <zerobind/zerobind.h>
 
 #include <array>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
+#include <zerobind/cpp/library.hpp>
 
 namespace nb = nanobind;
 
 namespace zerobind::python {
 
-template <auto kRelease>
-struct Release {
-  void operator()(auto* handle) const { kRelease(handle); }
-};
-template <class Object, auto kRelease>
-using Handle = std::unique_ptr<Object, Release<kRelease>>;
+using zb::detail::Handle;
 
 // A function or class from the package's Python code.
 nb::object package_member(const char* module, const char* name);
