@@ -20,7 +20,6 @@ struct InputRoute {
 };
 
 struct OutputRoute {
-  // A model may list an output twice, and ORT binds each name once.
   std::size_t first_listing = 0;
   bool made_on_host = false;
   // ORT leaves a bound output unwritten if it is also an input.
@@ -154,14 +153,12 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
   constexpr std::size_t kUnbound = SIZE_MAX;
   std::vector<std::size_t> slots(interface.outputs.size(), kUnbound);
   std::vector<std::size_t> fetched;
-  const auto listing = [&](std::size_t i) { return output_routes[outputs[i].index].first_listing; };
   try {
     Ort::IoBinding binding(session);
     bind_inputs(binding, inputs);
     std::size_t bound = 0;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const std::size_t index = listing(i);
-      const View& view = outputs[i].view;
+      const auto& [index, view] = outputs[i];
       const OutputRoute& route = output_routes[index];
       const model::TensorSpec& spec = interface.outputs[index];
       const DeviceId place = route.made_on_host ? kHost : device.id();
@@ -185,12 +182,12 @@ Engine::Turn::Results Engine::State::execute(Operands inputs, Operands outputs, 
     if (bound > 0) session.Run(wait ? waiting_run : queued_run, binding);
     if (fetched.empty()) return results;
     std::vector<Ort::Value> values = take_outputs(binding, bound);
-    for (const std::size_t i : fetched) results.views[i] = view_of(values.at(slots[listing(i)]).GetConst());
+    for (const std::size_t i : fetched) results.views[i] = view_of(values.at(slots[outputs[i].index]).GetConst());
     for (const std::size_t i : fetched) {
       const View& view = results.views[i];
-      Ort::Value& value = values[slots[listing(i)]];
+      Ort::Value& value = values[slots[outputs[i].index]];
       if (value != nullptr) results.owners[i] = std::make_shared<Ort::Value>(std::move(value));
-      if (OutputRoute& route = output_routes[listing(i)]; route.is_constant && !route.constant) {
+      if (OutputRoute& route = output_routes[outputs[i].index]; route.is_constant && !route.constant) {
         route.constant_bytes.assign(view.data, view.data + view.bytes());
         route.constant = View::dense(route.constant_bytes.data(), kHost, view.type, view.shape);
       }
@@ -217,8 +214,7 @@ bool Engine::State::works_outside_stream(Operands inputs, Operands outputs) cons
   return facts.subgraph_returns_constant ||
          std::ranges::any_of(inputs, [&](const auto& input) { return interface.inputs[input.index].has_default; }) ||
          std::ranges::any_of(outputs, [&](const auto& output) {
-           const OutputRoute& route = output_routes[output_routes[output.index].first_listing];
-           return route.is_constant && !route.constant;
+           return output_routes[output.index].is_constant && !output_routes[output.index].constant;
          });
 }
 
@@ -235,6 +231,7 @@ const std::string& Engine::version() { return runtime().version; }
 const model::Interface& Engine::interface() const { return state_->interface; }
 const GraphFacts& Engine::facts() const { return state_->facts; }
 Place Engine::place_of(std::size_t input) const { return state_->input_routes[input].place; }
+std::size_t Engine::first_listing(std::size_t output) const { return state_->output_routes[output].first_listing; }
 std::vector<std::string> Engine::cpu_nodes() const { return list_cpu_nodes(state_->session); }
 const std::string& Engine::obstacle() const { return state_->obstacle; }
 

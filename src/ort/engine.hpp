@@ -27,6 +27,8 @@ class Engine {
   const model::Interface& interface() const;
   const GraphFacts& facts() const;
   Place place_of(std::size_t input) const;
+  // A model may list an output twice, and ORT binds each name once, so runs take this index.
+  std::size_t first_listing(std::size_t output) const;
   std::vector<std::string> cpu_nodes() const;
   // Why no run can be recorded. Empty if runs can be.
   const std::string& obstacle() const;

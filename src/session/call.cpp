@@ -86,12 +86,11 @@ void check_call(const Call& call, const model::Interface& interface, DeviceId de
 void place_results(Operation& operation, const Call& call, const std::vector<model::TensorSpec>& specs,
                    std::span<const Dims> shapes, std::span<const Tensor> ready) {
   const auto is_ready = [&](std::size_t i) { return !ready.empty() && ready[i].storage; };
-  std::size_t callers_end = 0;
+  bool needs_memory = false;
   std::vector<View> kept;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     Output& output = call.outputs[i];
     const model::TensorSpec& spec = specs[output.index];
-    if (!output.is_kept && call.allocate) callers_end = i + 1;
     if (output.buffer) {
       output.result = {fit_into_buffer(output.buffer->view, shapes[i], spec), output.buffer->storage};
     } else if (is_ready(i)) {
@@ -100,12 +99,12 @@ void place_results(Operation& operation, const Call& call, const std::vector<mod
       kept.push_back(View::dense(nullptr, operation.device().id(), spec.type, shapes[i]));
     } else if (call.allocate) {
       output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
+      needs_memory = true;
     } else {
       output.result = operation.create(call.output_device, spec.type, shapes[i]);
     }
   }
-  const std::span callers = call.outputs.first(callers_end);
-  if (std::ranges::any_of(callers, [](const Output& output) { return !output.buffer; })) call.allocate(callers);
+  if (needs_memory) call.allocate({call.outputs.begin(), std::ranges::find(call.outputs, true, &Output::is_kept)});
   if (kept.empty()) return;
   std::vector<Tensor> tensors = operation.create_together(kept);
   for (std::size_t i = 0, next = 0; i < shapes.size(); ++i) {

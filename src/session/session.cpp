@@ -18,12 +18,31 @@ Device& open_device(DeviceId id) {
   return Device::get(id);
 }
 
+bool has_buffers(const Call& call) {
+  return std::ranges::any_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); });
+}
+
 // ORT assumes that an output is written while the inputs stay as they are.
 ByteSet bytes_at_risk(const Call& call, std::span<const model::Operand> inputs) {
   ByteSet bytes;
-  if (std::ranges::none_of(call.outputs, [](const Output& output) { return output.buffer.has_value(); })) return bytes;
+  if (!has_buffers(call)) return bytes;
   for (const auto& input : inputs) bytes.add(input.view.range());
   return bytes;
+}
+
+// On the CPU, new pages and a copy can cost more than the model. ORT's arena has neither, but lasts as long as any
+// of its blocks, so small outputs stay out of it.
+bool may_stay_with_ort(const Call& call, const Output& output, const Dims& shape) {
+  constexpr std::int64_t kManyElements = 1 << 16;
+  return !output.buffer && (output.is_kept || !call.allocate) && shape.product() >= kManyElements;
+}
+
+bool is_better_left_to_ort(const Call& call, std::span<const Dims> shapes) {
+  if (has_buffers(call)) return false;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (may_stay_with_ort(call, call.outputs[i], shapes[i])) return true;
+  }
+  return false;
 }
 
 std::string list_briefly(const std::vector<std::string>& items) {
@@ -94,7 +113,7 @@ void Session::run(Operation& operation, const Call& call) {
   const Operands inputs = place_inputs(operation, call);
   Operands outputs(call.outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i].index = call.outputs[i].index;
+    outputs[i].index = engine_->first_listing(call.outputs[i].index);
     if (const auto& buffer = call.outputs[i].buffer) operation.writes(*buffer);
   }
   replay::Replayer::Plan plan = replayer_->plan(inputs, outputs);
@@ -104,7 +123,7 @@ void Session::run(Operation& operation, const Call& call) {
     operation.hold(shared_from_this());
   }
   bool done = false;
-  if (plan.entry && !is_better_left_to_ort(call, plan.entry->output_shapes)) {
+  if (plan.entry && !(device_.id().is_host() && is_better_left_to_ort(call, plan.entry->output_shapes))) {
     try {
       run_with_known_shapes(operation, call, *plan.entry, inputs, outputs);
       done = true;
@@ -137,23 +156,6 @@ Session::Operands Session::place_inputs(Operation& operation, const Call& call) 
   return inputs;
 }
 
-// On the CPU, new pages and a copy can cost more than the model. ORT's arena has neither, but lasts as long as any
-// of its blocks, so small outputs stay out of it.
-bool Session::may_stay_with_ort(const Call& call, const Output& output, const Dims& shape) const {
-  constexpr std::int64_t kManyElements = 1 << 16;
-  return device_.id().is_host() && !output.buffer && (output.is_kept || !call.allocate) &&
-         shape.product() >= kManyElements;
-}
-
-bool Session::is_better_left_to_ort(const Call& call, std::span<const Dims> shapes) const {
-  bool is_better = false;
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    if (call.outputs[i].buffer) return false;
-    is_better = is_better || may_stay_with_ort(call, call.outputs[i], shapes[i]);
-  }
-  return is_better;
-}
-
 void Session::run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry,
                                     const Operands& inputs, Operands& outputs) {
   place_results(operation, call, interface().outputs, entry.output_shapes);
@@ -182,7 +184,8 @@ void Session::run_to_find_shapes(Operation& operation, const Call& call, replay:
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const View& view = results.views[i];
     shapes.push_back(view.shape);
-    if (!results.owners[i] || !may_stay_with_ort(call, call.outputs[i], view.shape)) continue;
+    if (!device_.id().is_host() || !results.owners[i] || !may_stay_with_ort(call, call.outputs[i], view.shape))
+      continue;
     ready.resize(outputs.size());
     ready[i] = {view, std::make_shared<Storage>(device_, results.owners[i], std::nullopt)};
   }

@@ -51,8 +51,6 @@ class Session : public std::enable_shared_from_this<Session> {
   using Operands = std::vector<model::Operand>;
 
   Operands place_inputs(Operation& operation, const Call& call) const;
-  bool may_stay_with_ort(const Call& call, const Output& output, const Dims& shape) const;
-  bool is_better_left_to_ort(const Call& call, std::span<const Dims> shapes) const;
   void run_with_known_shapes(Operation& operation, const Call& call, replay::Entry& entry, const Operands& inputs,
                              Operands& outputs);
   void run_to_find_shapes(Operation& operation, const Call& call, replay::Replayer::Plan plan, const Operands& inputs,
