@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "fuse/batched_product.hpp"
 #include "fuse/graph/extract.hpp"
 #include "fuse/recurrent.hpp"
 #include "fuse/region_operator.hpp"
@@ -32,15 +33,19 @@ class Rewriter {
     }
   }
 
-  void fuse_regions(const model::Graph& graph, const Survey* outer) {
+  void fuse_regions(const model::Graph& graph, const Survey* outer, bool is_allowed) {
     // Before this, operators broadcast in another way.
     constexpr std::int64_t kFirstOperatorSet = 7;
     const Survey survey(graph, document_.operator_set(), outer);
-    if (!survey.is_sound() || has_loop(graph) || survey.operator_set() < kFirstOperatorSet) return;
+    if (!survey.is_sound()) return;
+    is_allowed = is_allowed && !has_loop(graph) && survey.operator_set() >= kFirstOperatorSet;
     for (const model::Node& node : graph.nodes) {
-      for (const model::Graph& branch : node.subgraphs) fuse_regions(branch, &survey);
+      for (const model::Graph& subgraph : node.subgraphs) fuse_regions(subgraph, &survey, is_allowed);
     }
-    const auto places = partition(survey);
+    const auto places = is_allowed ? partition(survey) : std::vector<Placement>(graph.nodes.size());
+    for (std::size_t node = 0; node < places.size(); ++node) {
+      if (!places[node].is_taken) replace_if_product_of_batches(survey, survey.entries()[node]);
+    }
     if (std::ranges::any_of(places, &Placement::is_taken)) document_.set_nodes(graph, list_nodes(survey, places));
   }
 
@@ -56,6 +61,22 @@ class Rewriter {
     node.domain = definition.domain = ort::kOwnDomain;
     node.type = definition.type = text(kind, '_', operators.size());
     operators.push_back(std::move(definition));
+  }
+
+  void replace_if_product_of_batches(const Survey& survey, const Survey::Entry& entry) {
+    const model::Node& node = *entry.node;
+    if (!node.domain.empty() || node.type != "MatMul" || node.inputs.size() != 2 || entry.origin <= Origin::weight)
+      return;
+    const Fact& left = survey.fact(node.inputs[0]);
+    const Fact& right = survey.fact(node.inputs[1]);
+    const MaybeType type = left.type ? left.type : right.type;
+    const auto is_one_matrix = [](const Fact& fact) { return fact.shape.size() == 1 || fact.shape.size() == 2; };
+    if (!type || (!is_real(*type) && type != ElementType::float64) || is_one_matrix(left) || is_one_matrix(right))
+      return;
+    model::Node replacement = node;
+    adopt(node.type, make_batched_product(*type, allows_tf32_), replacement);
+    document_.replace(node, replacement);
+    ++counts[node.type];
   }
 
   // Works back from the outputs, so that a region writes only what is read after it.
@@ -131,7 +152,7 @@ Rewrite rewrite(const ort::Source& source) {
   }
   Rewriter rewriter(*result.document, allows_tf32(source.provider_options));
   rewriter.replace_recurrent_nodes(result.document->graph());
-  rewriter.fuse_regions(result.document->graph(), nullptr);
+  rewriter.fuse_regions(result.document->graph(), nullptr, true);
   if (rewriter.operators.empty()) return {source};
 
   result.document->import_domain(ort::kOwnDomain, ort::kOwnDomainVersion);

@@ -46,6 +46,8 @@ struct Operator {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::function<void(OperatorCall&)> run;
+  // The first output's shape, with -1 for a size that is not known at load. It is asked where every input has axes.
+  std::function<Dims(std::span<const Dims>)> infer_shape = nullptr;
 };
 
 }  // namespace zerobind::ort

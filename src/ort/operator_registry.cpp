@@ -57,18 +57,43 @@ ONNXTensorElementDataType type_of(const Operator::Port& port) {
   return port.type ? static_cast<ONNXTensorElementDataType>(*port.type) : ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
 }
 
+void infer_shape(const Operator& definition, OrtShapeInferContext* given) {
+  const Ort::ShapeInferContext context(&Ort::GetApi(), given);
+  std::vector<Dims> inputs(definition.inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto& shape = context.GetInputShape(i);
+    // ORT shows an unknown rank as 0.
+    if (shape.empty() || shape.size() > kMaxRank) return;
+    for (const auto& size : shape) inputs[i].push_back(size.IsInt() ? size.AsInt() : -1);
+  }
+  const Dims sizes = definition.infer_shape(inputs);
+  // ORT takes sizes of one name to be equal.
+  std::vector<std::string> names(sizes.size());
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] < 0) names[axis] = text(definition.domain, '.', definition.type, '.', axis);
+  }
+  // The context's own SetOutputShape makes unknown sizes that ORT then refuses.
+  const Ort::TensorTypeAndShapeInfo output(type_of(definition.outputs[0]), {sizes.begin(), sizes.end()}, &names);
+  Ort::ThrowOnError(Ort::GetApi().ShapeInferContext_SetOutputTypeShape(given, 0, output));
+}
+
+template <class Work>
+OrtStatusPtr status_of(Work work) try {
+  work();
+  return nullptr;
+} catch (const std::exception& error) {
+  return Ort::Status(error).release();
+}
+
 struct Kernel {
   const Operator& definition;
   GpuMemory& memory;
 
   OrtStatusPtr ComputeV2(OrtKernelContext* context) const {
-    try {
+    return status_of([&] {
       KernelCall call(context, memory);
       definition.run(call);
-      return nullptr;
-    } catch (const std::exception& error) {
-      return Ort::Status(error).release();
-    }
+    });
   }
 };
 
@@ -76,7 +101,12 @@ struct Kernel {
 
 // Ort::CustomOpBase calls these by name.
 struct OperatorRegistry::Adapter : Ort::CustomOpBase<Adapter, Kernel, true> {
-  Adapter(Operator chosen, GpuMemory& served_by) : definition(std::move(chosen)), memory(served_by) {}
+  Adapter(Operator chosen, GpuMemory& served_by) : definition(std::move(chosen)), memory(served_by) {
+    if (!definition.infer_shape) return;
+    InferOutputShapeFn = [](const OrtCustomOp* self, OrtShapeInferContext* given) {
+      return status_of([&] { infer_shape(static_cast<const Adapter*>(self)->definition, given); });
+    };
+  }
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   OrtStatusPtr CreateKernelV2(const OrtApi& /*api*/, const OrtKernelInfo* /*info*/, void** kernel) const {

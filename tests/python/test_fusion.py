@@ -128,10 +128,40 @@ def test_products_of_every_class_of_size(element, dtype):
         assert ours <= max(2 * theirs, 2**-10), (rows, depth, columns)
 
 
-def test_products_broadcast_on_both_sides():
-    a, b = values(3, 1, 2, 4), values(1, 3, 4, 2)
-    y = zb.Session(model("(float[] a, float[] b) => (float[] y) { y = MatMul(a, b) }"))(a, b)
-    np.testing.assert_allclose(y, a @ b, atol=1e-2)
+@pytest.mark.parametrize(("element", "dtype"), [("float", np.float32), ("double", np.float64), ("int32", np.int32)])
+def test_products_broadcast_as_in_numpy(element, dtype):
+    session = zb.Session(model(f"({element}[] a, {element}[] b) => ({element}[] y) {{ y = MatMul(a, b) }}"))
+    for left, right in (
+        ((3, 1, 2, 4), (1, 3, 4, 2)),
+        ((3, 1, 2, 4), (3, 4, 5)),
+        ((2, 3, 4, 2, 5), (2, 3, 1, 5, 3)),
+        ((2, 1, 3, 2, 5), (4, 3, 5, 3)),
+        ((2, 3, 2, 4), (2, 3, 4, 5)),
+        ((2, 3, 4), (4, 5)),
+        ((4,), (2, 4, 5)),
+        ((2, 3, 4), (4,)),
+        ((4,), (4,)),
+        ((2, 3, 0), (2, 0, 5)),
+        ((0, 3, 4), (1, 4, 5)),
+    ):
+        for seed in range(CALLS):
+            a, b = ((3 * values(*shape, seed=seed)).round().astype(dtype) for shape in (left, right))
+            np.testing.assert_array_equal(session(a, b), a @ b, strict=True)
+    with pytest.raises(zb.InputError, match="MatMul"):
+        session(np.ones((2, 3, 4), dtype), np.ones((2, 3, 4), dtype))
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("float", np.float32), ("float16", np.float16)])
+def test_products_in_a_scan_broadcast_on_both_sides(element, dtype):
+    source = model(f"""({element}[T, N, 1, 2, 4] a, {element}[1, M, 4, 2] b) => ({element}[] y) {{
+        y = Scan(a) <num_scan_inputs = 1, body = step ({element}[N, 1, 2, 4] one) => ({element}[] negated) {{
+            product = MatMul(one, b) negated = Neg(product)
+        }}>
+    }}""")
+    a, b = ((3 * values(*shape)).round().astype(dtype) for shape in ((5, 3, 1, 2, 4), (1, 3, 4, 2)))
+    session = zb.Session(source)
+    assert "own operators: 1 MatMul\n" in session.explain()
+    np.testing.assert_array_equal(session(a, b), -(a @ b), strict=True)
 
 
 def test_explain_lists_what_was_fused():

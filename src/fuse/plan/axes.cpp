@@ -57,6 +57,18 @@ Dims broadcast_shapes(const Dims& a, const Dims& b) {
   return result;
 }
 
+void check_factors(const Dims& left, const Dims& right) {
+  if (left.size() == 0 || right.size() == 0 || from_end(left, 1) != right[batch_of(right).size()])
+    fail(Fault::input, "shapes ", left, " and ", right, " cannot be multiplied");
+}
+
+Dims product_shape(const Dims& left, const Dims& right) {
+  Dims shape = broadcast_shapes(batch_of(left), batch_of(right));
+  if (left.size() > 1) shape.push_back(from_end(left, 2));
+  if (right.size() > 1) shape.push_back(from_end(right, 1));
+  return shape;
+}
+
 std::optional<Dims> reshape_strides(const Dims& shape, const Dims& strides, const Dims& target) {
   if (shape.product() == 0) return strides_in_order(target, natural_order(target.size()));
   Dims result = target;

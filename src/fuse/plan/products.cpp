@@ -46,20 +46,14 @@ Value multiply_batches(Builder& builder, Value& left, Value& right, const Dims& 
 }  // namespace
 
 Value multiply_matrices(Builder& builder, Value& left, Value& right) {
-  const auto refuse = [&] { fail(Fault::input, "shapes ", left.shape, " and ", right.shape, " cannot be multiplied"); };
-  if (left.rank() == 0 || right.rank() == 0) refuse();
+  check_factors(left.shape, right.shape);
+  const Dims shape = product_shape(left.shape, right.shape);
   if (left.rank() == 1 || right.rank() == 1) {
     Value a = builder.reshape(left, left.rank() == 1 ? Dims{1, left.shape[0]} : left.shape);
     Value b = builder.reshape(right, right.rank() == 1 ? Dims{right.shape[0], 1} : right.shape);
     Value product = multiply_matrices(builder, a, b);
-    Dims shape = without_last(product.shape, 2);
-    if (left.rank() > 1) shape.push_back(from_end(product.shape, 2));
-    if (right.rank() > 1) shape.push_back(from_end(product.shape, 1));
     return builder.reshape(product, shape);
   }
-  if (from_end(left.shape, 1) != from_end(right.shape, 2)) refuse();
-  const Dims batch = broadcast_shapes(without_last(left.shape, 2), without_last(right.shape, 2));
-  const Dims shape = with(batch, {from_end(left.shape, 2), from_end(right.shape, 1)});
   if (shape.product() == 0 || from_end(left.shape, 1) == 0) return broadcast(host_number(left.type(), 0), shape);
   if (without_last(right.shape, 2).product() > 1) return multiply_batches(builder, left, right, shape);
   Value product = multiply_rows(builder, left, right, shape);
