@@ -194,6 +194,9 @@ typedef struct zb_output {
 #define ZB_CALL_TRUST_ARRAYS 2U
 /* An output with a `tensor` gets a `result` too: the part of it that was written. */
 #define ZB_CALL_VIEW_BUFFERS 4U
+/* On the CPU, a large output may be a `result` in ONNX Runtime's memory, which saves new pages and a copy. `allocate`
+ * finds its `data` set, and that of the other outputs NULL. */
+#define ZB_CALL_KEEP_LARGE_OUTPUTS 8U
 
 typedef struct zb_call {
   size_t size;

@@ -140,7 +140,7 @@ int Call::allocate(void* self, zb_output* outputs, std::size_t count) noexcept {
   const nb::gil_scoped_acquire acquired;
   try {
     for (std::size_t i = 0; i < count; ++i) {
-      if (call.results_[i].buffer != nullptr) continue;
+      if (call.results_[i].buffer != nullptr || outputs[i].data != nullptr) continue;
       call.results_[i].value =
           call.output_framework_->allocate(call.info_.device, outputs[i].type, shape_of(outputs[i]), outputs[i].data);
     }
@@ -162,7 +162,8 @@ nb::object Call::perform(Framework* framework, const std::function<zb_status(con
   call.input_count = inputs_.size();
   call.outputs = outputs_.data();
   call.output_count = outputs_.size();
-  call.flags = ZB_CALL_TRUST_ARRAYS | (output_framework_->is_host_only() ? ZB_CALL_HOST_OUTPUTS : 0U);
+  call.flags = ZB_CALL_TRUST_ARRAYS | (output_framework_->is_host_only() ? ZB_CALL_HOST_OUTPUTS : 0U) |
+               (output_framework_->adopts_host_tensors() ? ZB_CALL_KEEP_LARGE_OUTPUTS : 0U);
   call.allocate = output_framework_->allocates() ? allocate : nullptr;
   call.allocate_context = this;
   if (!streams_.empty()) call.stream = streams_[0];
@@ -196,7 +197,7 @@ nb::object Call::perform(Framework* framework, const std::function<zb_status(con
 
 nb::object Call::finish(std::size_t position) {
   const auto& [value, buffer] = results_[position];
-  if (buffer == nullptr) return output_framework_->adopt(value);
+  if (buffer == nullptr) return outputs_[position].result != nullptr ? output_framework_->adopt(value) : value;
   const auto shape = shape_of(outputs_[position]);
   if (std::ranges::equal(shape, std::span(buffer->view.shape, static_cast<std::size_t>(buffer->view.ndim))))
     return value;

@@ -55,6 +55,8 @@ class Framework {
   virtual bool allocates() const { return true; }
   virtual nb::object allocate(DLDevice device, DLDataType type, std::span<const std::int64_t> shape, void*& data);
   virtual nb::object adopt(nb::object tensor) const { return tensor; }
+  // One that allocates may still take over a dense tensor on the host.
+  virtual bool adopts_host_tensors() const { return false; }
 
  private:
   virtual void fill(Array& array) = 0;

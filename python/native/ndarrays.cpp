@@ -1,8 +1,12 @@
 // NumPy and CuPy, which share element types and count strides in bytes.
+#include <nanobind/ndarray.h>
+
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "framework.hpp"
+#include "tensor.hpp"
 
 namespace zerobind::python {
 namespace {
@@ -24,7 +28,7 @@ class Ndarrays : public Framework {
 
   nb::handle library() const { return library_; }
   nb::handle ndarray() const { return ndarray_; }
-  nb::handle type_object(DLDataType type) { return type_objects_[type]; }
+  nb::handle type_object(DLDataType type) const { return type_objects_[type]; }
 
  private:
   virtual void read_layout(Array& array, Layout& layout) const = 0;
@@ -69,7 +73,7 @@ class Ndarrays : public Framework {
   nb::handle ndarray_ = forever(library_.attr("ndarray"));
   nb::handle dtype_ = intern("dtype");
   nb::handle types_ = forever(nb::dict());
-  TypeTable type_objects_{"numpy_type"};
+  mutable TypeTable type_objects_{"numpy_type"};
 };
 
 class Numpy final : public Ndarrays {
@@ -82,6 +86,18 @@ class Numpy final : public Ndarrays {
     nb::object array = empty_(to_tuple(shape), type_object(type));
     with_buffer(array, [&](const Py_buffer& buffer) { data = buffer.buf; });
     return array;
+  }
+
+  bool adopts_host_tensors() const override { return true; }
+
+  // As bytes, because NumPy's DLPack import knows neither bfloat16 nor float8.
+  nb::object adopt(nb::object tensor) const override {
+    const Tensor& dense = nb::cast<const Tensor&>(tensor);
+    const DLTensor& array = dense.array();
+    const auto count = std::reduce(dense.shape().begin(), dense.shape().end(), std::int64_t{1}, std::multiplies());
+    nb::ndarray<nb::numpy, std::uint8_t> bytes(array.data, {static_cast<std::size_t>(count) * (array.dtype.bits / 8U)},
+                                               tensor);
+    return ndarray()(to_tuple(dense.shape()), type_object(array.dtype), bytes.cast());
   }
 
  private:

@@ -39,6 +39,9 @@ class Torch final : public Framework {
     return tensor;
   }
 
+  bool adopts_host_tensors() const override { return true; }
+  nb::object adopt(nb::object tensor) const override { return torch_.attr("from_dlpack")(tensor); }
+
  private:
   DLTensor view_of(nb::handle tensor) const {
     DLTensor view{};

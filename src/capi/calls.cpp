@@ -21,11 +21,14 @@ void report_shapes(std::span<const Output> outputs, zb_output* reports) {
 
 void allocate_with_caller(const zb_call& call, std::span<Output> outputs) {
   report_shapes(outputs, call.outputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].buffer) call.outputs[i].data = outputs[i].result.view.data;
+  }
   if (call.allocate(call.allocate_context, call.outputs, outputs.size()) != 0) {
     fail(Fault::out_of_memory, "the caller's allocator could not make the outputs");
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].buffer) continue;
+    if (outputs[i].buffer || outputs[i].result.storage) continue;
     View& view = outputs[i].result.view;
     view.data = static_cast<std::byte*>(call.outputs[i].data);
     if (view.data == nullptr && view.bytes() > 0) fail(Fault::other, "the caller's allocator left an output NULL");
@@ -64,11 +67,12 @@ void perform(const model::Interface& interface, Device& device, TransferCounts& 
   }
   Call core{inputs, outputs, (given.flags & ZB_CALL_HOST_OUTPUTS) != 0 ? kHost : device.id(), nullptr};
   if (given.allocate != nullptr) core.allocate = [&](std::span<Output> all) { allocate_with_caller(given, all); };
+  core.keeps_large_outputs = (given.flags & ZB_CALL_KEEP_LARGE_OUTPUTS) != 0 && device.id().is_host();
   // Made first, because nothing may fail once a state has moved on.
   std::vector<std::unique_ptr<zb_tensor>> handles;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const bool views_buffer = given.outputs[i].tensor != nullptr && (given.flags & ZB_CALL_VIEW_BUFFERS) != 0;
-    if (outputs[i].buffer ? !views_buffer : given.allocate != nullptr) continue;
+    if (outputs[i].buffer ? !views_buffer : given.allocate != nullptr && !core.keeps_large_outputs) continue;
     handles.resize(outputs.size());
     handles[i] = std::make_unique<zb_tensor>();
   }
@@ -82,7 +86,8 @@ void perform(const model::Interface& interface, Device& device, TransferCounts& 
   });
   report_shapes(outputs, given.outputs);
   for (std::size_t i = 0; i < handles.size(); ++i) {
-    if (handles[i]) handles[i]->set(std::move(outputs[i].result));
+    if (!handles[i] || !outputs[i].result.storage) continue;
+    handles[i]->set(std::move(outputs[i].result));
     given.outputs[i].result = handles[i].release();
   }
 }

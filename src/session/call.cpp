@@ -98,7 +98,7 @@ void place_results(Operation& operation, const Call& call, const std::vector<mod
     } else if (output.is_kept) {
       kept.push_back(View::dense(nullptr, operation.device().id(), spec.type, shapes[i]));
     } else if (call.allocate) {
-      output.result.view = View::dense(nullptr, call.output_device, spec.type, shapes[i]);
+      output.result = {View::dense(nullptr, call.output_device, spec.type, shapes[i]), nullptr};
       needs_memory = true;
     } else {
       output.result = operation.create(call.output_device, spec.type, shapes[i]);

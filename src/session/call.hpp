@@ -32,6 +32,8 @@ struct Call {
   // Gives dense memory to each result that has no buffer, once its shape is set. Without it, they get new storage.
   // It may be called again with other shapes.
   std::function<void(std::span<Output>)> allocate;
+  // Lets large results on the CPU have storage all the same. `allocate` must pass over those.
+  bool keeps_large_outputs = false;
 };
 
 // Refuses a tensor that does not fit the input or the device. The message names the input.

@@ -34,7 +34,8 @@ ByteSet bytes_at_risk(const Call& call, std::span<const model::Operand> inputs) 
 // of its blocks, so small outputs stay out of it.
 bool may_stay_with_ort(const Call& call, const Output& output, const Dims& shape) {
   constexpr std::int64_t kManyElements = 1 << 16;
-  return !output.buffer && (output.is_kept || !call.allocate) && shape.product() >= kManyElements;
+  return !output.buffer && (output.is_kept || !call.allocate || call.keeps_large_outputs) &&
+         shape.product() >= kManyElements;
 }
 
 bool is_better_left_to_ort(const Call& call, std::span<const Dims> shapes) {

@@ -84,7 +84,7 @@ std::vector<Pair> Step::run(std::vector<Output>& outputs, const Call& like) cons
     carried.push_back(pair);
     outputs.push_back({pair.output, std::nullopt, true, {}});
   }
-  session.run(operation, {inputs, outputs, like.output_device, like.allocate});
+  session.run(operation, {inputs, outputs, like.output_device, like.allocate, like.keeps_large_outputs});
   return carried;
 }
 

@@ -180,14 +180,15 @@ def test_dense_arrays_are_used_in_place(xp):
     )
 
 
-def test_large_tensors_on_the_cpu_are_not_copied_and_are_the_callers_alone():
+@pytest.mark.parametrize("output_type", ["zerobind", "numpy", "torch"])
+def test_large_tensors_on_the_cpu_are_not_copied_and_are_the_callers_alone(output_type):
     x = values(1 << 16)
     source = model(
         "(float[N] x) => (float[N] y, float[N] same, float[N] also, float[N] x, float[65536] w)"
         "{ y = Neg(x) same = Identity(x) also = Identity(y) }",
         w=x * 2,
     )
-    session, feed = zb.Session(source, "cpu"), {"x": zb.asarray(x, "cpu", copy=True)}
+    session, feed = zb.Session(source, "cpu", output_type=output_type), {"x": zb.asarray(x, "cpu", copy=True)}
     session.run(["y"], feed)
     assert session.stats()["device_copies"] == 0
     results = []
@@ -217,3 +218,17 @@ def test_a_large_tensor_that_passes_through_does_not_share_the_inputs_memory(nod
     y = np.from_dlpack(session(x))
     assert_array_equal(y, x)
     assert not np.shares_memory(y, x)
+
+
+def test_large_and_small_outputs_on_the_cpu_keep_their_types():
+    source = model(
+        "(float[N] x) => (bfloat16[N] large, float[1] small) { large = Cast<to = 16>(x) small = ReduceMax(x) }"
+    )
+    session, x = zb.Session(source, "cpu"), values(1 << 16)
+    for _ in range(3):
+        large, small = session(x)
+        assert_array_equal(large, x.astype(ml_dtypes.bfloat16), strict=True)
+        assert_array_equal(small, [x.max()])
+        assert (large.flags.owndata, small.flags.owndata) == (False, True)
+        large, _ = session(torch.from_numpy(x))
+        assert torch.equal(large, torch.from_numpy(x).bfloat16())
