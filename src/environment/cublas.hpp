@@ -12,6 +12,9 @@ int cublasGemmStridedBatchedEx(void* handle, int transpose_a, int transpose_b, i
                                const void* a, int a_type, int a_pitch, long long a_step, const void* b, int b_type,
                                int b_pitch, long long b_step, const void* beta, void* c, int c_type, int c_pitch,
                                long long c_step, int count, int compute_type, int algorithm);
+int cublasGemmEx(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha, const void* a,
+                 int a_type, int a_pitch, const void* b, int b_type, int b_pitch, const void* beta, void* c, int c_type,
+                 int c_pitch, int compute_type, int algorithm);
 int cublasGemmBatchedEx(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
                         void* const* a, int a_type, int a_pitch, void* const* b, int b_type, int b_pitch,
                         const void* beta, void* const* c, int c_type, int c_pitch, int count, int compute_type,
@@ -28,6 +31,7 @@ class Cublas {
   ZB_IMPORT(cublasSetStream_v2);
   ZB_IMPORT(cublasSetWorkspace_v2);
   ZB_IMPORT(cublasGemmStridedBatchedEx);
+  ZB_IMPORT(cublasGemmEx);
   ZB_IMPORT(cublasGemmBatchedEx);
 };
 

@@ -34,6 +34,13 @@ int narrow(std::int64_t size) { return static_cast<int>(make_extent(size).x); }
 
 // cuBLAS counts in columns, so it is asked for the transpose of the product.
 void Gemm::run(void* cublas_handle, const void* left_data, const void* right_data, void* result_data) const {
+  // It takes the host less time.
+  if (count == 1) {
+    return ZB_CUBLAS(cublasGemmEx, cublas_handle, right.is_transposed, left.is_transposed, narrow(columns),
+                     narrow(rows), narrow(depth), scalar(*this, 1), right_data, cuda_type(type), narrow(right.pitch),
+                     left_data, cuda_type(type), narrow(left.pitch), scalar(*this, 0), result_data,
+                     cuda_type(result_type), narrow(result.pitch), compute_type(*this), kDefaultAlgorithm);
+  }
   ZB_CUBLAS(cublasGemmStridedBatchedEx, cublas_handle, right.is_transposed, left.is_transposed, narrow(columns),
             narrow(rows), narrow(depth), scalar(*this, 1), right_data, cuda_type(type), narrow(right.pitch),
             right.matrix_step, left_data, cuda_type(type), narrow(left.pitch), left.matrix_step, scalar(*this, 0),

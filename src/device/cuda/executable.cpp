@@ -25,7 +25,11 @@ Executable::Executable(const Program& program) {
     const auto kind = std::bit_cast<CUgraphEdgeData>(edge.kind);
     ZB_CUDA(cuGraphAddDependencies, graph, &nodes_[edge.from], &nodes_[edge.to], &kind, 1);
   }
-  ZB_CUDA(cuGraphInstantiate, &executable_, graph, 0);
+  if (program.launches.size() == 1 && program.launches[0].attributes.empty()) {
+    only_launch_ = program.launches[0];
+  } else {
+    ZB_CUDA(cuGraphInstantiate, &executable_, graph, 0);
+  }
 }
 
 Executable::~Executable() {
@@ -35,12 +39,17 @@ Executable::~Executable() {
 void Executable::update(std::size_t index, const Launch& launch, Stream stream) {
   const KernelParameters parameters(launch);
   if (stream.capture != 0) return ZB_CUDA(cuGraphKernelNodeSetParams, nodes_[index], parameters.get());
-  ZB_CUDA(cuGraphExecKernelNodeSetParams, executable_, nodes_[index], parameters.get());
+  if (only_launch_) {
+    only_launch_->arguments = launch.arguments;
+  } else {
+    ZB_CUDA(cuGraphExecKernelNodeSetParams, executable_, nodes_[index], parameters.get());
+  }
 }
 
 void Executable::launch(Stream stream) {
-  if (executable_ == nullptr) return;
+  if (nodes_.empty()) return;
   if (stream.capture != 0) return add_to_capture(stream, graph_.get());
+  if (only_launch_) return start(*only_launch_, stream);
   ZB_CUDA(cuGraphLaunch, executable_, cuda_stream(stream));
 }
 

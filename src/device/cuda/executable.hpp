@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <optional>
+
 #include "device/cuda/capture_stream.hpp"
 #include "device/program.hpp"
 
@@ -24,6 +26,8 @@ class Executable {
   Graph graph_;  // the driver finds the nodes to update through it
   std::vector<CUgraphNode> nodes_;
   CUgraphExec executable_ = nullptr;
+  // Set instead, for a program of one plain kernel. Starting that costs less than updating and launching a graph.
+  std::optional<Launch> only_launch_;
 };
 
 }  // namespace zerobind

@@ -75,6 +75,9 @@ std::size_t Schedule::add_constant(std::span<const std::byte> bytes) {
 
 void Schedule::finish() {
   for (Step& step : steps_) {
+    // Room for tasks that never came would be copied with each launch.
+    if (auto* kernel = std::get_if<KernelStep>(&step); kernel != nullptr && kernel->count == 1)
+      kernel->form.capacity = 1;
     auto* products = std::get_if<GemmStep>(&step);
     if (products == nullptr || products->operands.size() == 1) continue;
     products->table_offset = add_constant(std::array<std::byte, 3 * kMostProducts * sizeof(void*)>{});
