@@ -18,19 +18,17 @@ Extent make_extent(std::int64_t x, std::int64_t y, std::int64_t z) {
 std::string kernel_source(const char* file, const std::type_info& work) {
   const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(work.name(), nullptr, nullptr, nullptr),
                                                     std::free);
-  return text("#include \"", file,
-              "\"\nextern \"C\" __global__ __launch_bounds__(256, 4) void zerobind_kernel(const __grid_constant__ ",
-              name.get(), " work) { zerobind::at_each_position(work); }\n");
+  return text("#include \"", file, "\"\nusing namespace zerobind;\nusing Work = ", name.get(),
+              ";\nextern \"C\" __global__ __launch_bounds__(kBlockThreads, kBlocksAtOnce<Work>) "
+              "void zerobind_kernel(const __grid_constant__ Work work) { at_each_position(work); }\n");
 }
 
 void start_on_gpu(Device& device, Stream stream, const char* file, const std::type_info& work, Extent extent,
                   std::span<const std::byte> arguments) {
   if (extent.x == 0 || extent.y == 0 || extent.z == 0) return;
-  constexpr unsigned kThreads = 256;
-  constexpr unsigned kMaxRows = 2;
   constexpr unsigned kMaxGrid = 65535;
-  const unsigned width = std::min(std::bit_ceil(extent.x), kThreads / std::min(std::bit_ceil(extent.y), kMaxRows));
-  const unsigned height = kThreads / width;
+  const unsigned width = std::min(std::bit_ceil(extent.x), kBlockThreads);
+  const unsigned height = kBlockThreads / width;
   CUfunction function = static_cast<CudaDevice&>(device).kernel(work, [&] { return kernel_source(file, work); });
   start({function,
          {(extent.x + width - 1) / width, std::min((extent.y + height - 1) / height, kMaxGrid),

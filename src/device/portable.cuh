@@ -18,6 +18,13 @@ struct Extent {
   unsigned z = 1;
 };
 
+inline constexpr unsigned kWarp = 32;
+// A kernel that device/kernel.hpp starts has blocks of this many threads, and few enough registers that a
+// multiprocessor runs kBlocksAtOnce of them.
+inline constexpr unsigned kBlockThreads = 128;
+template <class Work>
+inline constexpr unsigned kBlocksAtOnce = 8;
+
 template <class To, class From>
 To with_bits_of(From from) {
   To to;

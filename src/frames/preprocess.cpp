@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <utility>
+#include <variant>
 
 #include "base/names.hpp"
 #include "device/kernel.hpp"
@@ -18,6 +19,11 @@ constexpr auto kIsChannelsLast = std::to_array<Named<bool>>({{"nchw", false}, {"
 
 std::size_t count_of(Channels channels) { return channels == Channels::grey ? 1 : 3; }
 
+std::variant<std::false_type, std::true_type> as_constant(bool value) {
+  if (value) return std::true_type();
+  return std::false_type();
+}
+
 Target make_target(const PreprocessOptions& options) {
   check_size(options.width, options.height);
   return {static_cast<int>(options.width), static_cast<int>(options.height),
@@ -29,7 +35,7 @@ Finish make_finish(const PreprocessOptions& options, Channels channels) {
   if (options.type != float32 && options.type != float16 && options.type != bfloat16 && options.type != uint8) {
     fail(Fault::input, "dtype: expected float32, float16, bfloat16 or uint8, got ", options.type);
   }
-  Finish finish{channels == Channels::grey, {}, {}, {}};
+  Finish finish{};
   const std::size_t count = count_of(channels);
   const double scale = options.scale.value_or(options.type == uint8 ? 1 : 1.0 / 255);
   for (std::size_t channel = 0; channel < count; ++channel) {
@@ -174,15 +180,15 @@ void Preprocess::sample(Operation& operation, const Batch& batch, const View& to
   auto* red = reinterpret_cast<Element*>(to.data);
   if (channels_ == Channels::bgr) red += 2 * std::exchange(strides.channel, -strides.channel);
   // Each thread finds its picture once, so it takes as many rows as still leave enough threads for a GPU.
-  constexpr std::size_t kEnoughThreads = 400'000;
-  const std::size_t share = static_cast<std::size_t>(to.shape[0] * target_.width * target_.height) / kEnoughThreads;
-  const auto rows = static_cast<int>(std::clamp<std::size_t>(std::bit_floor(share), antialias_ ? 1 : 4, 32));
+  const auto pixels = static_cast<std::size_t>(to.shape[0] * target_.width * target_.height);
+  const auto rows = static_cast<int>(antialias_ ? std::clamp<std::size_t>(std::bit_floor(pixels / 200'000), 1, 8)
+                                                : std::clamp<std::size_t>(std::bit_floor(pixels / 400'000), 4, 32));
   const Extent extent = make_extent(target_.width, (target_.height + rows - 1) / rows, to.shape[0]);
-  if (antialias_) {
-    run_kernel(device_, operation.stream(), Sample<Element, true>{extent, rows, red, strides, finish_, batch});
-  } else {
-    run_kernel(device_, operation.stream(), Sample<Element, false>{extent, rows, red, strides, finish_, batch});
-  }
+  const auto start = [&]<bool kAntialias, bool kGrey>(std::bool_constant<kAntialias>, std::bool_constant<kGrey>) {
+    run_kernel(device_, operation.stream(),
+               Sample<Element, kAntialias, kGrey>{extent, rows, red, strides, finish_, batch});
+  };
+  std::visit(start, as_constant(antialias_), as_constant(channels_ == Channels::grey));
 }
 
 void Preprocess::run(Operation& operation, Frames frames, const Call& call) const {

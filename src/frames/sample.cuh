@@ -35,7 +35,7 @@ int load(const Sample* sample) {
 #endif
 }
 
-// One instruction, where the compiler would take four.
+// The compiler would multiply in 64 bits.
 inline const unsigned char* advance(const unsigned char* start, int count, int step) {
 #ifdef __CUDACC_RTC__
   asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(start) : "r"(count), "r"(step));
@@ -56,10 +56,10 @@ struct Pixels {
   Color at(int x, int y) const {
     const auto read = [&](int channel, int middle) {
       const int shift = kCoding != Coding::rgb && channel > 0 ? 1 : 0;
-      // The column first, because it stays the same from row to row.
-      const auto* column =
-          advance(source.channels[channel], (source.placement.x.start + x) >> shift, source.steps[channel]);
-      const auto* sample = advance(column, (source.placement.y.start + y) >> shift, source.pitches[channel]);
+      const int along = ((source.placement.x.start + x) >> shift) * source.steps[channel];
+      const auto* row =
+          advance(source.channels[channel], (source.placement.y.start + y) >> shift, source.pitches[channel]);
+      const auto* sample = row + along;
       if constexpr (kCoding != Coding::yuv10) return static_cast<float>(load(sample) - middle);
       return static_cast<float>((load(reinterpret_cast<const unsigned short*>(sample)) >> 6) - 4 * middle);
     };
@@ -76,6 +76,7 @@ struct Pixels {
 // Where a picture shrinks by an odd whole number, or not at all, the bilinear filter falls on single pixels.
 struct Exact {
   static constexpr int kRowsTogether = 8;
+  static constexpr bool kRowsOverlap = false;
 
   int position;
 
@@ -97,6 +98,7 @@ struct Exact {
 struct Bilinear {
   // Their loads are all in flight at once.
   static constexpr int kRowsTogether = 2;
+  static constexpr bool kRowsOverlap = false;
 
   int first;
   int second;
@@ -120,38 +122,62 @@ struct Bilinear {
 
 // Pillow's bilinear filter: a triangle as wide as the reduction, cut to the picture.
 struct Triangle {
-  static constexpr int kRowsTogether = 1;
+  static constexpr int kRowsTogether = 2;
+  // They share source rows, which are then read once.
+  static constexpr bool kRowsOverlap = true;
 
   int first;
   int end;
   float middle;
   float slope;
+  // So that the weights add up to 1.
+  float scale;
 
+  Triangle() = default;
   Triangle(const Span& span, int scaled_pixel) : middle(span.source_position(scaled_pixel)) {
     const float radius = fmaxf(span.step, 1);
     slope = 1 / radius;
     first = static_cast<int>(fmaxf(middle - radius + 1, 0));
-    end = static_cast<int>(fminf(middle + radius + 1, static_cast<float>(span.size)));
+    end = static_cast<int>(fminf(ceilf(middle + radius), static_cast<float>(span.size)));
+    float total = 0;
+#pragma unroll 1
+    for (int at = first; at < end; ++at) total += height_at(at);
+    scale = 1 / total;
   }
+
+  float height(float distance) const { return saturate(1 - fabsf(distance) * slope); }
+  float height_at(int at) const { return height(static_cast<float>(at) - middle); }
 
   template <class Read>
   Color blend(Read read) const {
     Color sum{};
-    float total = 0;
-    for (int at = first; at < end; ++at) {
-      const float weight = saturate(1 - fabsf(static_cast<float>(at) - middle) * slope);
-      sum.add(read(at), weight);
-      total += weight;
-    }
-    Color mean{};
-    mean.add(sum, 1 / total);
-    return mean;
+    float distance = static_cast<float>(first) - middle;
+#pragma unroll 1
+    for (int at = first; at < end; ++at, ++distance) sum.add(read(at), height(distance));
+    return {sum.red * scale, sum.green * scale, sum.blue * scale};
   }
 };
 
+// `filter_at(i)` makes the filter of row i.
+template <class Filter, int kRows, class FilterAt, class Read>
+void blend_rows(FilterAt filter_at, Read read, Color (&colors)[kRows]) {
+  if constexpr (Filter::kRowsOverlap) {
+    Filter filters[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) filters[i] = filter_at(i);
+    for (int y = filters[0].first; y < filters[kRows - 1].end; ++y) {
+      const Color row = read(y);
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) colors[i].add(row, filters[i].height_at(y) * filters[i].scale);
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) colors[i] = filter_at(i).blend(read);
+  }
+}
+
 // From levels of 0 to 255 to what is stored. Arrays are in the order red, green, blue.
 struct Finish {
-  bool is_grey;
   float fill[3];
   float gain[3];
   float bias[3];
@@ -162,7 +188,7 @@ struct Strides {
 };
 
 // Its extent is (columns, bands of `rows`, pictures).
-template <class Element, bool kAntialias>
+template <class Element, bool kAntialias, bool kGrey>
 struct Sample {
   static constexpr const char* kFile = "frames/sample.cuh";
 
@@ -183,7 +209,7 @@ struct Sample {
 
   void store(Element* pixel, Element first, Element second, Element third) const {
     pixel[0] = first;
-    if (finish.is_grey) return;
+    if constexpr (kGrey) return;
     pixel[strides.channel] = second;
     pixel[2 * strides.channel] = third;
   }
@@ -196,7 +222,7 @@ struct Sample {
 
   template <Coding kCoding>
   void store(Element* pixel, Color color) const {
-    if (finish.is_grey) color.red = 0.299F * color.red + 0.587F * color.green + 0.114F * color.blue;
+    if constexpr (kGrey) color.red = 0.299F * color.red + 0.587F * color.green + 0.114F * color.blue;
     // Models were trained on whole levels. Ten bits keep their precision. A sum rounds faster than rintf does.
     constexpr float kRounder = kCoding == Coding::yuv10 ? 0 : 1 << 23;
     const auto level = [](float value) { return (value * Pixels<kCoding>::kToLevels + kRounder) - kRounder; };
@@ -211,12 +237,12 @@ struct Sample {
       return across.blend([&](int at) { return Pixels<kCoding>{source}.at(at, y); });
     };
     for (int top = first; top < end; top += Filter::kRowsTogether) {
-      Color colors[Filter::kRowsTogether];
-#pragma unroll
-      for (int i = 0; i < Filter::kRowsTogether; ++i) {
-        // Past the end, the last row is read again, which is cheaper than a branch.
-        colors[i] = Filter(placement.y, (top + i < end ? top + i : end - 1) - placement.y.offset).blend(read_row);
-      }
+      // Past the end, the last row is read again, which is cheaper than a branch.
+      const auto filter_at = [&](int i) {
+        return Filter(placement.y, (top + i < end ? top + i : end - 1) - placement.y.offset);
+      };
+      Color colors[Filter::kRowsTogether] = {};
+      blend_rows<Filter>(filter_at, read_row, colors);
 #pragma unroll
       for (int i = 0; i < Filter::kRowsTogether; ++i, pixel += strides.row) {
         if (top + i < end) store<kCoding>(pixel, colors[i]);
@@ -263,3 +289,8 @@ struct Sample {
 };
 
 }  // namespace zerobind::frames
+
+// With any more, registers spill.
+template <class Element, bool kAntialias, bool kGrey>
+inline constexpr unsigned zerobind::kBlocksAtOnce<zerobind::frames::Sample<Element, kAntialias, kGrey>> =
+    kAntialias ? 7 : 6;

@@ -107,8 +107,8 @@ class Run {
     constexpr std::int64_t kMostWeightsRead = std::int64_t{4} << 20U;
     step_.cell = layer_.cell;
     step_.multiplies = directions_ * rows_ * width_ * units_ <= kMostWeightsRead;
-    step_.extent = step_.multiplies ? make_extent(Step::kWarp, units_, rows_ * directions_)
-                                    : make_extent(units_, rows_, directions_);
+    step_.extent =
+        step_.multiplies ? make_extent(kWarp, units_, rows_ * directions_) : make_extent(units_, rows_, directions_);
     const Extent sizes = make_extent(steps_, units_, x_.shape[2]);
     step_.steps = sizes.x;
     step_.units = sizes.y;

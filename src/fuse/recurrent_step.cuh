@@ -67,7 +67,6 @@ struct Cell {
 template <class Element, class Real>
 struct RecurrentStep {
   static constexpr const char* kFile = "fuse/recurrent_step.cuh";
-  static constexpr unsigned kWarp = 32;
 
   // (unit, row, direction), or, if `multiplies`, (lane, unit, row and direction).
   Extent extent;

@@ -35,9 +35,10 @@ std::vector<std::string> sources_of() {
 
 TEST_F(Kernels, CompileForOldAndNewGpus) {
   for (const std::string& source :
-       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>, frames::Sample<Half, false>,
-                  frames::Sample<unsigned char, true>, frames::Sample<BFloat16, false>, frames::MapToSource<float>,
-                  state::GatherRows, state::FillMatrix, state::CountPositions<long long>>()) {
+       sources_of<fuse::RecurrentStep<Half, float>, fuse::RecurrentStep<double, double>,
+                  frames::Sample<Half, false, false>, frames::Sample<unsigned char, true, false>,
+                  frames::Sample<BFloat16, false, true>, frames::MapToSource<float>, state::GatherRows,
+                  state::FillMatrix, state::CountPositions<long long>>()) {
     for (const int architecture : {75, 90, 120}) {
       EXPECT_TRUE(compile_cuda(source, architecture).starts_with("\177ELF")) << source << architecture;
     }

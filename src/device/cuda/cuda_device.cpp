@@ -67,11 +67,12 @@ CUmodule CudaDevice::load_module(const std::string& machine_code) {
 }
 
 CUfunction CudaDevice::kernel(std::type_index key, const std::function<std::string()>& source) {
-  const std::scoped_lock lock(functions_mutex_);
-  CUfunction& function = functions_[key];
-  if (function == nullptr)
-    function = find_kernel(load_module(compile_cuda(source(), architecture_)), "zerobind_kernel");
-  return function;
+  std::unique_lock lock(functions_mutex_);
+  if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
+  lock.unlock();
+  CUfunction function = generated_kernels(std::array{source()})[0];
+  lock.lock();
+  return functions_[key] = function;
 }
 
 std::vector<CUfunction> CudaDevice::generated_kernels(std::span<const std::string> sources) {

@@ -6,7 +6,6 @@
 namespace zerobind::fuse {
 
 inline constexpr unsigned kThreads = 256;
-inline constexpr unsigned kWarp = 32;
 // The neighbouring elements that a thread takes at once.
 inline constexpr unsigned kPack = 4;
 inline constexpr unsigned kMaxOuterAxes = 5;
