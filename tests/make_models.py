@@ -5,10 +5,12 @@ from pathlib import Path
 
 from onnx import parser
 
+HUNDRED = {name: ", ".join(f"float[1] {name}{i}" for i in range(100)) for name in "xy"}
 GRAPHS = {
     "add_one": "(float[] x) => (float[] y) <float one = {1}> { y = Add(x, one) }",
     "double": "(float[A, B] x) => (float[A, B] y) { y = Add(x, x) }",
     "sum_and_gap": "(float[N] a, float[N] b) => (float[N] sum, float[N] gap) { sum = Add(a, b) gap = Sub(a, b) }",
+    "hundred": f"({HUNDRED['x']}) => ({HUNDRED['y']}) {{ {' '.join(f'y{i} = Neg(x{i})' for i in range(100))} }}",
     "non_zero": "(float[N] x) => (int64[1, M] y) { y = NonZero(x) }",
     "running_total": """(float[N, 3] x, float[N, 3] total) => (float[N, 3] y, float[N, 3] next) {
         next = Add(total, x) twice = Add(next, next) y = Sub(twice, next)

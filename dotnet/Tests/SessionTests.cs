@@ -36,6 +36,20 @@ internal static class SessionTests
         Holds(gap, 4, 5);
     }
 
+    public static void AHundredInputsGoByName()
+    {
+        using var session = Open("hundred");
+        var inputs = Enumerable.Range(0, 100).Reverse().Select(i => ($"x{i}", Floats([i]))).ToArray();
+        for (var call = 0; call < Calls; call++)
+        {
+            using var outputs = session.Run(inputs);
+            for (var i = 0; i < inputs.Length; i++)
+            {
+                Holds(outputs[$"y{i}"], -i);
+            }
+        }
+    }
+
     public static void OutputsAreChosenTakenAndPassedOn()
     {
         using Session first = Open("sum_and_gap"), second = Open("add_one");

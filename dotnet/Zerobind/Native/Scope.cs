@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
 namespace Zerobind.Native;
@@ -13,6 +14,9 @@ internal sealed unsafe class Scope : IDisposable
 
     private readonly List<Handle> handles = [];
     private readonly List<nint> blocks = [];
+    // Enough for most calls, which then need no native allocation.
+    private readonly long[] pinned = GC.AllocateArray<long>(512, pinned: true);
+    private int pinnedInUse;
 
     public static Scope Open()
     {
@@ -38,8 +42,7 @@ internal sealed unsafe class Scope : IDisposable
 
     public Span<T> Zeros<T>(int count) where T : unmanaged
     {
-        blocks.Add(Marshal.AllocCoTaskMem(checked(count * sizeof(T))));
-        var items = new Span<T>((T*)blocks[^1], count);
+        var items = new Span<T>(Take<T>(count), count);
         items.Clear();
         return items;
     }
@@ -47,8 +50,9 @@ internal sealed unsafe class Scope : IDisposable
     public Items<T> Copy<T>(IEnumerable<T>? items) where T : unmanaged
     {
         var all = items?.ToArray() ?? [];
-        all.CopyTo(Zeros<T>(all.Length));
-        return new((T*)blocks[^1], all.Length);
+        var first = Take<T>(all.Length);
+        all.CopyTo(new Span<T>(first, all.Length));
+        return new(first, all.Length);
     }
 
     public Items<Pair> Pairs(IEnumerable<KeyValuePair<string, string>>? pairs) =>
@@ -66,7 +70,21 @@ internal sealed unsafe class Scope : IDisposable
         }
         handles.Clear();
         blocks.Clear();
+        pinnedInUse = 0;
         spare = this;
+    }
+
+    private T* Take<T>(int count) where T : unmanaged
+    {
+        var bytes = checked(count * sizeof(T));
+        var words = (bytes / sizeof(long)) + 1;
+        if (words > pinned.Length - pinnedInUse)
+        {
+            blocks.Add(Marshal.AllocCoTaskMem(bytes));
+            return (T*)blocks[^1];
+        }
+        pinnedInUse += words;
+        return (T*)Unsafe.AsPointer(ref pinned[pinnedInUse - words]);
     }
 
     // C would stop reading there, and take it for another name.
