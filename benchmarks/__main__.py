@@ -46,7 +46,6 @@ def main() -> None:
         if arguments.cases:
             return
         results = {"machine": machine, "cases": measured, "node_suite": Counter(node_suite.run_suite("cuda").values())}
-        machine["node_suite_build"] = "the same build"
         arguments.results.write_text(json.dumps(results, indent=1) + "\n")
     report.write(json.loads(arguments.results.read_text()))
 

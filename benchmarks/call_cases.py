@@ -9,7 +9,7 @@ import numpy as np
 
 from . import fused_peers, models
 from .call_runners import Calls, Feed, IoBinding, OrtGraph, ThroughNumpy, Zerobind
-from .case import Case, Runner
+from .case import LARGE, Case, Runner
 
 Runners = dict[str, Callable[[Calls], Runner]]
 RUNNERS: Runners = {
@@ -106,7 +106,7 @@ def build_cases() -> list[Case]:
     gigabyte = Calls(models.negation, several(lambda random: {"x": normal(random, 1 << 28)}, count=2))
     long_cache = Calls(lambda: models.T5_STEP, several(t5_feed, 4096))
     level = {"IOBinding": 0.97}
-    huge, with_cupy = "Ten times the usual size", {"CuPy": None, **level}
+    huge, with_cupy = LARGE, {"CuPy": None, **level}
     half = {"tolerance": 3e-2}
 
     def peers(binding: float, graph: float) -> dict[str, float | None]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = list[NDArray[Any]]
+LARGE = "Ten times the usual size"
 UNTUNED = "Other networks"
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from . import models
-from .call_cases import minilm_feed, several
+from .call_cases import minilm_feed, normal, several
 from .call_runners import Calls, IoBinding, Step, Zerobind, open_ort
-from .case import Arrays, Case, Runner
+from .case import LARGE, Arrays, Case, Runner
 from .state_cases import PAIRS, bind_in_turns, lstm_feed
 
 FEEDS = several(lstm_feed)
+LARGE_FEEDS = several(lambda random: {"x": normal(random, 1 << 26)}, count=2)
 STREAMS = 8
 
 
@@ -32,7 +33,7 @@ class Jax:
     def array(self, values: Any) -> Any:
         return self.jax.device_put(values)
 
-    def run(self, session: Any, binding: Any, x: Any, options: Any) -> Any:
+    def run(self, session: Any, binding: Any, x: Any, _shape: tuple[int, ...], options: Any) -> Any:
         x.block_until_ready()
         binding.bind_input("x", "cuda", 0, np.float32, x.shape, x.unsafe_buffer_pointer())
         binding.bind_output("y", "cuda")
@@ -58,8 +59,8 @@ class Numba:
     def array(self, values: Any) -> Any:
         return self.cuda.to_device(values)
 
-    def run(self, session: Any, binding: Any, x: Any, options: Any) -> Any:
-        y = self.cuda.device_array((1, 1, 1), np.float32)
+    def run(self, session: Any, binding: Any, x: Any, shape: tuple[int, ...], options: Any) -> Any:
+        y = self.cuda.device_array(shape, np.float32)
         binding.bind_input("x", "cuda", 0, np.float32, x.shape, x.device_ctypes_pointer.value)
         binding.bind_output("y", "cuda", 0, np.float32, y.shape, y.device_ctypes_pointer.value)
         session.run_with_iobinding(binding, options)
@@ -102,7 +103,7 @@ class BoundLstm(Runner):
         bind_in_turns(self.bindings, self.states)
 
     def call(self, i: int, options: Any = None) -> Any:
-        return self.framework.run(self.session, self.bindings[i % 2], self.xs[i % len(self.xs)], options)
+        return self.framework.run(self.session, self.bindings[i % 2], self.xs[i % len(self.xs)], (1, 1, 1), options)
 
     def steps(self) -> list[Step]:
         return IoBinding.each_way(self.call)
@@ -112,6 +113,39 @@ class BoundLstm(Runner):
         self.states.zero_()
         torch.cuda.synchronize()
         return [self.framework.host(self.call(i)) for i in range(call)]
+
+
+class LargeCall(Runner):
+    def __init__(self, framework: type[Jax | Numba]) -> None:
+        self.framework = framework()
+        self.xs = [self.framework.array(feed["x"]) for feed in LARGE_FEEDS()]
+        self.session = self.open()
+
+    def open(self) -> Any:
+        import zerobind
+
+        return zerobind.Session(models.negation())
+
+    def call(self, i: int) -> Any:
+        return self.session(self.xs[i % len(self.xs)])
+
+    def steps(self) -> list[Step]:
+        return [self.call]
+
+    def result(self, call: int) -> Arrays:
+        return [self.framework.host(self.call(call))]
+
+
+class BoundLargeCall(LargeCall):
+    def open(self) -> Any:
+        return open_ort(models.negation(), **self.framework.options())
+
+    def call(self, i: int, options: Any = None) -> Any:
+        x = self.xs[i % len(self.xs)]
+        return self.framework.run(self.session, self.session.io_binding(), x, x.shape, options)
+
+    def steps(self) -> list[Step]:
+        return IoBinding.each_way(self.call)
 
 
 class OnStreams(Zerobind):
@@ -140,6 +174,16 @@ def lstm_case(framework: type[Jax | Numba], name: str) -> Case:
     )
 
 
+def large_case(framework: type[Jax | Numba], name: str) -> Case:
+    runners: dict[str, Any] = {
+        "zerobind": partial(LargeCall, framework),
+        "IOBinding": partial(BoundLargeCall, framework),
+    }
+    return Case(
+        f"large-{name.lower()}", f"256 MiB in and out, from {name}", LARGE, runners, {"IOBinding": 0.97}, rounds=3
+    )
+
+
 def build_cases() -> list[Case]:
     minilm = Calls(lambda: models.MINILM, several(minilm_feed, 1, 64))
     streams: dict[str, Any] = {
@@ -150,5 +194,7 @@ def build_cases() -> list[Case]:
     return [
         lstm_case(Jax, "JAX"),
         lstm_case(Numba, "Numba"),
+        large_case(Jax, "JAX"),
+        large_case(Numba, "Numba"),
         Case("streams", title, "Several streams", streams, {"one stream": 2.5}, also_waited=False, calls_per_round=3),
     ]

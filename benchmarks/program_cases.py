@@ -18,8 +18,8 @@ CSHARP = "Zerobind.Benchmarks.dll"
 class Program(Runner):
     """Runs each command, which speaks the protocol of native/serve.hpp. The fastest counts."""
 
-    def __init__(self, model: Callable[[], bytes] | None, *commands: tuple[str, ...]) -> None:
-        self.calls_per_step = 250 if model else 1
+    def __init__(self, model: Callable[[], bytes] | None, *commands: tuple[str, ...], calls: int = 1) -> None:
+        self.calls_per_step = calls
         with tempfile.NamedTemporaryFile(suffix=".onnx", buffering=0) as file:
             file.write(model() if model else b"")
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
@@ -50,17 +50,17 @@ class Program(Runner):
         return [np.array(self.first_results[0], np.float32)] if self.first_results[0] else []
 
 
-def call_case(name: str, title: str, model: Callable[[], bytes]) -> Case:
-    runners: dict[str, Any] = {
-        "zerobind": partial(Program, model, (CSHARP, name)),
-        "C++": partial(Program, model, ("through_zerobind", "cpp", name)),
-        "C": partial(Program, model, ("through_zerobind", "c", name)),
-        "IOBinding": partial(Program, model, ("by_hand", "waiting", name), ("by_hand", "queued", name)),
+def call_case(name: str, title: str, model: Callable[[], bytes], *, is_large: bool = False) -> Case:
+    commands: dict[str, list[tuple[str, ...]]] = {
+        "zerobind": [(CSHARP, name)],
+        "C++": [("through_zerobind", "cpp", name)],
+        "C": [("through_zerobind", "c", name)],
+        "IOBinding": [("by_hand", "waiting", name), ("by_hand", "queued", name)],
     }
+    calls, target, allowances = (8, 0.97, {}) if is_large else (250, 4, {("zerobind", "C"): 1})
+    runners: dict[str, Any] = {who: partial(Program, model, *words, calls=calls) for who, words in commands.items()}
     details: dict[str, Any] = {"calls_per_round": 4, "warm_up_calls": 1, "also_waited": False}
-    return Case(
-        f"{name}-csharp", title, "From C#, C++ and C", runners, {"IOBinding": 4}, {("zerobind", "C"): 1}, **details
-    )
+    return Case(f"{name}-csharp", title, "From C#, C++ and C", runners, {"IOBinding": target}, allowances, **details)
 
 
 def download_case(name: str, title: str, peer: str, target: float) -> Case:
@@ -76,6 +76,7 @@ def build_cases() -> list[Case]:
     return [
         call_case("linear", "Linear 2→5, batch 4", models.linear),
         call_case("lstm", "LSTM 2 x 256, each step", models.lstm),
+        call_case("large", "Linear 2→5, batch 16,777,216", models.linear, is_large=True),
         download_case("pinned", "To a pinned tensor", "pinned", 0.9),
         download_case("array", "To a new array", "pageable", 1),
     ]

@@ -1,4 +1,4 @@
-// The peers: by_hand waiting|queued linear|lstm MODEL, or by_hand pinned|pageable download.
+// The peers: by_hand waiting|queued linear|large|lstm MODEL, or by_hand pinned|pageable download.
 // zerobind's core is linked only to find ONNX Runtime and the driver.
 #include <array>
 
@@ -26,7 +26,7 @@ void download(CudaDevice& gpu, bool is_pinned) {
 }
 
 // Every binding is made beforehand, so a call is RunWithBinding alone.
-void bind_and_run(CudaDevice& gpu, bool waits, bool is_lstm, const char* model) {
+void bind_and_run(CudaDevice& gpu, bool waits, std::string_view work, const char* model) {
   const Stream stream = gpu.side_stream();
   Ort::CUDAProviderOptions provider;
   provider.UpdateWithValue("user_compute_stream", stream.handle);
@@ -43,15 +43,15 @@ void bind_and_run(CudaDevice& gpu, bool waits, bool is_lstm, const char* model) 
     gpu.upload({data, bytes.data(), bytes.size()}, stream);
     return Ort::Value::CreateTensor(memory, reinterpret_cast<float*>(data), values.size(), shape.data(), shape.size());
   };
-  std::vector<float> result(is_lstm ? 1 : 20);
-  const Ort::Value y = is_lstm ? make(result, {1, 1, 1}) : make(result, {4, 5});
+  const auto [x_shape, y_shape] = shapes_for(work);
+  std::vector<float> result = input_values(y_shape, 0);
+  const Ort::Value y = make(result, y_shape);
   std::array bindings{Ort::IoBinding(session), Ort::IoBinding(session)};
   for (int number = 0; number < 2; ++number) {
     Ort::IoBinding& binding = bindings.at(static_cast<std::size_t>(number));
-    binding.BindInput("x",
-                      is_lstm ? make(input_values(32, number), {1, 1, 32}) : make(input_values(8, number), {4, 2}));
+    binding.BindInput("x", make(input_values(x_shape, number), x_shape));
     binding.BindOutput("y", y);
-    for (const std::string& name : is_lstm ? std::vector<std::string>{"h", "c"} : std::vector<std::string>{}) {
+    for (const std::string& name : work == "lstm" ? std::vector<std::string>{"h", "c"} : std::vector<std::string>{}) {
       const Ort::Value state = make(std::vector<float>(512), {2, 1, 256});
       binding.BindInput(name.c_str(), state);
       bindings.at(static_cast<std::size_t>(1 - number)).BindOutput((name + 'n').c_str(), state);
@@ -77,7 +77,7 @@ int main(int /*argc*/, char** argv) try {
   ort::prepare_gpu({0});
   auto& gpu = static_cast<CudaDevice&>(Device::get({0}));
   const DeviceScope scope(gpu);
-  work == "download" ? download(gpu, way == "pinned") : bind_and_run(gpu, way == "waiting", work == "lstm", argv[3]);
+  work == "download" ? download(gpu, way == "pinned") : bind_and_run(gpu, way == "waiting", work, argv[3]);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,4 +1,4 @@
-// through_zerobind c|cpp linear|lstm MODEL
+// through_zerobind c|cpp linear|large|lstm MODEL
 #include <array>
 #include <zerobind/zerobind.hpp>
 
@@ -10,13 +10,10 @@ int main(int /*argc*/, char** argv) try {
   zb::Session session(argv[3]);
   std::optional<zb::State> state;
   if (is_lstm) state.emplace(session, zb::StateOptions{.pairs = {{"hn", "h"}, {"cn", "c"}}});
-  const auto make_input = [&](int number) {
-    return is_lstm ? zb::Tensor::from_span(input_values(32, number), {1, 1, 32})
-                   : zb::Tensor::from_span(input_values(8, number), {4, 2});
-  };
+  const auto shapes = shapes_for(argv[2]);
+  const auto make_input = [&](int number) { return zb::Tensor::from_span(input_values(shapes[0], number), shapes[0]); };
   const std::array xs{make_input(0), make_input(1)};
-  const zb::Tensor y =
-      is_lstm ? zb::Tensor::empty(zb::type_of<float>, {1, 1, 1}) : zb::Tensor::empty(zb::type_of<float>, {4, 5});
+  const zb::Tensor y = zb::Tensor::empty(zb::type_of<float>, shapes[1]);
   std::size_t turn = 0;
   const auto in_cpp = [&] {
     const zb::Tensor& x = xs[turn++ % 2];
